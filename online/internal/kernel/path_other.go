@@ -11,3 +11,7 @@ func axpby(alpha float32, x []float32, beta float32, y []float32) { axpbyPortabl
 func find(haystack []uint32, needle uint32) int                   { return findPortable(haystack, needle) }
 func exp2Scaled(factor float32, x []float32)                      { exp2ScaledPortable(factor, x) }
 func logEach(x []float32)                                         { logEachPortable(x) }
+
+func scan(words []uint32, groups int, bounds []Bound, probes []Probe, out []Match) int {
+	return scanPortable(words, groups, bounds, probes, out)
+}

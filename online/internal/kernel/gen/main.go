@@ -21,6 +21,7 @@ func main() {
 		log.Fatalf("-family %q is not a family of kernels", *name)
 	}
 	build.ConstraintExpr("amd64,!purego")
+	build.Package(layoutFile)
 	emit()
 	build.Generate()
 }
