@@ -1,0 +1,148 @@
+package online
+
+import (
+	"errors"
+	"fmt"
+
+	"example.com/freshet/online/table"
+)
+
+// ChunkKind says what part of the state a chunk holds.
+type ChunkKind uint8
+
+const (
+	// UserChunk holds users of one home.
+	UserChunk ChunkKind = iota
+	// ItemChunk holds item rows. The first of a cut also holds the stream's state.
+	ItemChunk
+	// CatalogChunk holds listings and the record of forgotten users. It suits
+	// any model, and such chunks may be loaded in any order.
+	CatalogChunk
+	chunkKinds
+)
+
+// Chunk is a part of a cut. It holds whole values, not differences, so the
+// latest record of a user or a row is all that counts.
+type Chunk struct {
+	Kind ChunkKind
+	// Home, FirstShard and LastShard say which users a UserChunk may hold.
+	Home                  int
+	FirstShard, LastShard int
+	Data                  []byte
+}
+
+const (
+	// ChunkVersion is the format that this release writes.
+	ChunkVersion = 1
+	// A chunk is closed at the first good place past chunkSize, and anywhere past maxChunkSize.
+	chunkSize    = 2 << 20
+	maxChunkSize = 8 << 20
+)
+
+// Tags of the records in a chunk.
+const (
+	recordUser = iota
+	recordUserGone
+	recordItem
+	recordStream
+	recordListing
+	recordForgotten
+)
+
+var (
+	// ErrNewerFormat says that a later release wrote a chunk.
+	ErrNewerFormat = errors.New("written by a newer release of Freshet")
+	// ErrOtherModel says that a chunk holds the state of a different model.
+	ErrOtherModel = errors.New("written for a different model")
+)
+
+// chunkWriter builds chunks of one kind. Items are written as indexes into the
+// chunk's own list of ids, so that slots never leave the process.
+type chunkWriter struct {
+	table.Writer
+	Chunk
+	engine *Engine
+	index  map[Item]uint32
+	ids    table.Writer
+}
+
+func (e *Engine) newChunkWriter(kind ChunkKind, home int) *chunkWriter {
+	return &chunkWriter{Chunk: Chunk{Kind: kind, Home: home}, engine: e, index: map[Item]uint32{}}
+}
+
+func (w *chunkWriter) size() int { return len(w.Writer.Data) + len(w.ids.Data) }
+
+func (w *chunkWriter) item(item Item) {
+	i, ok := w.index[item]
+	if !ok {
+		i = uint32(len(w.index))
+		w.index[item] = i
+		w.ids.Text(w.engine.items.ids.Name(item))
+	}
+	w.Uint(uint64(i))
+}
+
+// flush emits what has been written, if it is at least this long, and starts afresh.
+func (w *chunkWriter) flush(atLeast int, buffer *[]byte, emit func(Chunk) error) error {
+	if w.size() < max(atLeast, 1) {
+		return nil
+	}
+	out := table.Writer{Data: (*buffer)[:0]}
+	out.Uint(ChunkVersion)
+	out.Uint(uint64(w.Kind))
+	if w.Kind != CatalogChunk {
+		out.Text(w.engine.layout)
+	}
+	out.Len(len(w.index))
+	*buffer = append(append(out.Data, w.ids.Data...), w.Writer.Data...)
+	w.Writer.Data, w.ids.Data = w.Writer.Data[:0], w.ids.Data[:0]
+	clear(w.index)
+	chunk := w.Chunk
+	chunk.Data = *buffer
+	return emit(chunk)
+}
+
+// chunkReader reads the records of one chunk.
+type chunkReader struct {
+	table.Reader
+	kind  ChunkKind
+	items []Item
+}
+
+// readHeader reads up to the list of ids.
+func (r *chunkReader) readHeader(layout string) error {
+	if version := r.Uint(); version > ChunkVersion {
+		return fmt.Errorf("chunk format %d: %w", version, ErrNewerFormat)
+	}
+	r.kind = ChunkKind(r.Below(int(chunkKinds)))
+	if r.kind == CatalogChunk {
+		return r.Err
+	}
+	if stored := r.Text(); r.Err == nil && stored != layout {
+		return fmt.Errorf("chunk with columns %q: %w", stored, ErrOtherModel)
+	}
+	return r.Err
+}
+
+func (r *chunkReader) readIDs(e *Engine) {
+	ids := make([]string, r.Len(2))
+	for i := range ids {
+		if ids[i] = r.Text(); ids[i] == "" {
+			r.Fail()
+			return
+		}
+	}
+	r.items = make([]Item, len(ids))
+	e.front.Lock()
+	defer e.front.Unlock()
+	for i, id := range ids {
+		r.items[i] = e.items.add(id)
+	}
+}
+
+func (r *chunkReader) item() Item {
+	if i := r.Below(len(r.items)); r.Err == nil {
+		return r.items[i]
+	}
+	return NoItem
+}

@@ -1,0 +1,87 @@
+package online
+
+import "slices"
+
+// Spans of time, in milliseconds.
+const (
+	// A step forward of up to trustedStep is taken on one event's word.
+	trustedStep = 60 * 1000
+	// Events this far behind the clock, strandedEvents of them in a row, show
+	// that it is the clock that is wrong.
+	strandedBy     = 60 * 60 * 1000
+	strandedEvents = 256
+	// A gap longer than this is a jump between logs, and counts as no time.
+	longestGap = 30 * 24 * 60 * 60 * 1000
+	// untimedStep is the time that an event without one takes.
+	untimedStep = 1000
+)
+
+// clock turns events' times, some of them wrong, into the steady stream time
+// that decay and expiry follow.
+type clock struct {
+	now      int64 // stream time
+	wall     int64 // the event time that now stands for; 0 before the first
+	highest  int64 // the latest wall so far
+	stranded int64
+	latest   [15]int64 // the latest events' times, as a ring
+	next     int64
+}
+
+func (c *clock) observe(t int64) {
+	if t == 0 {
+		c.now += untimedStep
+		return
+	}
+	c.latest[c.next] = t
+	if c.next++; c.next == int64(len(c.latest)) {
+		c.next = 0
+	}
+	if t >= c.wall-strandedBy {
+		c.stranded = 0
+	}
+	switch {
+	case c.wall == 0:
+		c.wall, c.highest = t, t
+		for i := range c.latest {
+			c.latest[i] = t
+		}
+	case t > c.wall+trustedStep:
+		c.advance(c.median())
+	case t >= c.wall-strandedBy:
+		c.advance(t)
+	default:
+		if c.stranded++; c.stranded == strandedEvents {
+			c.wall, c.stranded = c.median(), 0
+		}
+	}
+}
+
+func (c *clock) median() int64 {
+	times := c.latest
+	slices.Sort(times[:])
+	return times[len(times)/2]
+}
+
+func (c *clock) advance(wall int64) {
+	gap := wall - c.wall
+	if gap <= 0 {
+		return
+	}
+	if gap > strandedBy && c.wall < c.highest && wall >= c.highest-strandedBy {
+		// Back from a spell of late events: up to highest, the span has been counted already.
+		gap = max(wall-c.highest, 0)
+	}
+	if gap <= longestGap {
+		c.now += gap
+	}
+	c.wall, c.highest = wall, max(c.highest, wall)
+}
+
+// merge catches up with another worker's clock.
+func (c *clock) merge(theirs *clock) {
+	if c.wall == 0 {
+		c.wall, c.highest, c.latest = theirs.wall, theirs.highest, theirs.latest
+	}
+	c.advance(theirs.wall)
+	c.now = max(c.now, theirs.now)
+}

@@ -1,0 +1,119 @@
+package online
+
+import (
+	"slices"
+
+	"example.com/freshet/online/table"
+)
+
+func (c *Cut) encodeItems(flush flusher) error {
+	t := &c.engine.items
+	// columns holds, for each item, the rows that the cut must speak of.
+	columns := make([]uint16, c.slots)
+	for id := range c.journal.rows {
+		columns[id.item()] |= 1 << id.column()
+	}
+	w := c.engine.newChunkWriter(ItemChunk, 0)
+	if c.moved || c.opts.WholeItems {
+		w.stream(c.stream)
+	}
+	for item := Global; item < c.slots; item++ {
+		if columns[item] == 0 && !c.opts.WholeItems {
+			continue
+		}
+		t.stats.Lock(item)
+		w.itemRows(item, columns[item], c.opts.WholeItems)
+		t.stats.Unlock(item)
+		if err := flush(w, chunkSize); err != nil {
+			return err
+		}
+	}
+	return flush(w, 0)
+}
+
+// itemRows writes a locked item's changed rows, or with whole all that it had at the cut.
+func (w *chunkWriter) itemRows(item Item, changed uint16, whole bool) {
+	t := &w.engine.items
+	var rows [maxColumns]table.Sparse
+	var present uint16
+	for i, c := range t.columns {
+		if whole || changed&c.bit != 0 {
+			var exists bool
+			if rows[i], exists = t.atCut(c, item); exists {
+				present |= c.bit
+			}
+		}
+	}
+	if present|changed == 0 {
+		return
+	}
+	w.Uint(recordItem)
+	w.item(item)
+	w.Uint(uint64(present))
+	w.Uint(uint64(changed &^ present))
+	for i, c := range t.columns {
+		if present&c.bit == 0 {
+			continue
+		}
+		w.Floats(rows[i].Head)
+		if _, sparse := c.store.(*PairColumn); sparse {
+			w.Len(len(rows[i].Keys))
+			for _, key := range rows[i].Keys {
+				w.item(key)
+			}
+			w.Floats(rows[i].Values)
+		}
+	}
+}
+
+func (e *Engine) loadItems(r *chunkReader) {
+	var theirs, base table.Sparse
+	for len(r.Data) > 0 {
+		switch r.Uint() {
+		case recordStream:
+			e.loadStream(r)
+		case recordItem:
+			e.loadItem(r, &theirs, &base)
+		default:
+			r.Fail()
+		}
+	}
+}
+
+func (e *Engine) loadItem(r *chunkReader, theirs, base *table.Sparse) {
+	t := &e.items
+	item := r.item()
+	present, removed := uint16(r.Below(1<<len(t.columns))), uint16(r.Below(1<<len(t.columns)))
+	if item == NoItem {
+		r.Fail()
+		return
+	}
+	state := t.state(item)
+	state.mu.Lock()
+	for _, c := range t.columns {
+		exists := present&c.bit != 0
+		if exists {
+			r.row(c, theirs)
+		}
+		if (exists || removed&c.bit != 0) && r.Err == nil {
+			t.adopt(c, item, theirs, exists, base)
+		}
+	}
+	e.syncItem(item, state)
+	state.mu.Unlock()
+	e.catalog.noteTried(t, item)
+}
+
+func (r *chunkReader) row(c *sharedColumn, row *table.Sparse) {
+	row.Head = slices.Grow(row.Head[:0], c.head)[:c.head]
+	r.Floats(row.Head)
+	row.Keys = row.Keys[:0]
+	if _, sparse := c.store.(*PairColumn); sparse {
+		for range r.Len(1 + 4*c.width) {
+			row.Keys = append(row.Keys, r.item())
+		}
+	}
+	n := len(row.Keys) * c.width
+	row.Values = slices.Grow(row.Values[:0], n)[:n]
+	r.Floats(row.Values)
+}

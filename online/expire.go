@@ -1,0 +1,127 @@
+package online
+
+import (
+	"slices"
+
+	"example.com/freshet/online/table"
+)
+
+// expiryChecks is how many times in one expiry period idle users and items are looked for.
+const expiryChecks = 8
+
+// expire removes the users and the uncatalogued items that have been idle for too long.
+func (e *Engine) expire() {
+	period := e.opts.ExpireAfter.Milliseconds()
+	now := e.stream.clock.now
+	var referenced table.Bitset
+	users := e.expireUsers(now-period, &referenced)
+	items := e.expireItems(now - period)
+	if e.cut == nil {
+		e.freeSlots(referenced)
+	}
+	e.front.Lock()
+	defer e.front.Unlock()
+	e.stream.nextExpiry = now + period/expiryChecks
+	e.stream.counts.ExpiredUsers += users
+	e.stream.counts.ExpiredItems += items
+}
+
+// expireUsers also notes the items in the remaining users' histories.
+func (e *Engine) expireUsers(before int64, referenced *table.Bitset) (expired int64) {
+	for i := range e.shards {
+		s := &e.shards[i]
+		s.mu.Lock()
+		for slot := range s.all {
+			state := s.states.At(slot)
+			if state.active < before {
+				e.outbox.addGone(s.ids.Name(slot))
+				s.remove(slot, e.items.epoch)
+				expired++
+				continue
+			}
+			for j := range state.entries {
+				referenced.Add(state.entries[j].Item)
+			}
+		}
+		s.mu.Unlock()
+	}
+	return expired
+}
+
+func (e *Engine) expireItems(before int64) (expired int64) {
+	t := &e.items
+	end := t.slots.Load()
+	for item := firstItem; item < end; item++ {
+		state := t.state(item)
+		state.mu.Lock()
+		stats := t.stats.Row(item)
+		if t.Listing(item) == nil && state.present != 0 && (stats == nil || table.Int(stats[statSeen:]) < before) {
+			for _, c := range t.columns {
+				if state.present&c.bit != 0 {
+					c.touch(item)
+					c.drop(item)
+				}
+			}
+			if stats != nil {
+				expired++
+			}
+			e.syncItem(item, state)
+		}
+		state.mu.Unlock()
+	}
+	gone := func(item Item) bool { return !t.known(item) }
+	for _, c := range t.columns {
+		pairs, ok := c.store.(*PairColumn)
+		for item := Global; ok && item < end; item++ {
+			c.Lock(item)
+			if row := pairs.Row(item); row != nil && slices.ContainsFunc(row.Keys, gone) {
+				pairs.Edit(item).Retain(c.width, func(i int) bool { return !gone(row.Keys[i]) })
+			}
+			c.Unlock(item)
+		}
+	}
+	return expired
+}
+
+// syncItem follows up a change to a locked item's rows that did not come from an event.
+func (e *Engine) syncItem(item Item, state *itemState) {
+	var born int64
+	if stats := e.items.stats.Row(item); stats != nil {
+		born = table.Int(stats[statBorn:])
+	}
+	if state.born.Swap(born) != 0 && born == 0 {
+		e.catalog.withdrawals.Add(1)
+		e.outbox.addGoneItem(e.items.ids.Name(item))
+	}
+	e.items.announce(item, state)
+}
+
+// freeSlots lets go of the ids of expired items that nothing refers to.
+func (e *Engine) freeSlots(referenced table.Bitset) {
+	t := &e.items
+	for item := range e.stream.pool.window {
+		referenced.Add(item)
+	}
+	for id, saved := range t.journal.rows {
+		if saved.exists {
+			referenced.Add(id.item()) // the next cut must say that it is gone
+		}
+	}
+	for _, item := range t.journal.keys {
+		referenced.Add(item)
+	}
+	e.slots.Lock()
+	defer e.slots.Unlock()
+	e.front.Lock()
+	defer e.front.Unlock()
+	for item := firstItem; item < t.ids.Slots(); item++ {
+		if t.known(item) || referenced.Has(item) || t.ids.Name(item) == "" {
+			continue
+		}
+		for _, c := range t.columns {
+			delete(t.journal.rows, newRowID(item, c.index))
+		}
+		t.state(item).dirty = 0
+		t.ids.Remove(item)
+	}
+}

@@ -1,0 +1,81 @@
+package online
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// A feed tells one reader of derived state which items have changed.
+type feed uint8
+
+const (
+	rankFeed    feed = iota // the vector scan for lists
+	cosineFeed              // the vector scan for similar items
+	similarFeed             // the publisher of similar items
+	feedCount
+)
+
+// feeds holds each changed item once for each open feed. A feed opens when it
+// is first read, so an engine that only learns pays nothing.
+type feeds struct {
+	open    atomic.Uint32
+	mu      sync.Mutex
+	changed [feedCount][]Item
+}
+
+// announce puts an item, whose lock the caller holds, in the open feeds.
+func (t *Items) announce(item Item, state *itemState) {
+	missing := t.feeds.open.Load() &^ state.announced
+	if missing == 0 {
+		return
+	}
+	state.announced |= missing
+	t.feeds.mu.Lock()
+	for f := range feedCount {
+		if missing&(1<<f) != 0 {
+			t.feeds.changed[f] = append(t.feeds.changed[f], item)
+		}
+	}
+	t.feeds.mu.Unlock()
+}
+
+func (t *Items) announceUnlocked(item Item) {
+	state := t.state(item)
+	state.mu.Lock()
+	t.announce(item, state)
+	state.mu.Unlock()
+}
+
+// changed appends to buffer at most limit items that have changed, oldest
+// first. The first call finds every item changed.
+func (t *Items) changed(f feed, limit int, buffer []Item) []Item {
+	if t.feeds.open.Load()&(1<<f) == 0 {
+		t.feeds.open.Or(1 << f)
+		for item, end := firstItem, t.slots.Load(); item < end; item++ {
+			t.announceUnlocked(item)
+		}
+	}
+	t.feeds.mu.Lock()
+	buffer = takeFront(&t.feeds.changed[f], limit, buffer)
+	t.feeds.mu.Unlock()
+	for _, item := range buffer {
+		state := t.state(item)
+		state.mu.Lock()
+		state.announced &^= 1 << f
+		state.mu.Unlock()
+	}
+	return buffer
+}
+
+// takeFront moves at most limit elements from a queue to buffer.
+func takeFront[T any](queue *[]T, limit int, buffer []T) []T {
+	n := min(limit, len(*queue))
+	buffer = append(buffer, (*queue)[:n]...)
+	clear((*queue)[:n])
+	if n == len(*queue) {
+		*queue = (*queue)[:0]
+	} else {
+		*queue = (*queue)[n:]
+	}
+	return buffer
+}

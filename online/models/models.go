@@ -1,0 +1,59 @@
+// Package models is the registry of Freshet's built-in models.
+package models
+
+import (
+	"fmt"
+	"strings"
+
+	"example.com/freshet/online"
+)
+
+// Info describes a model.
+type Info struct {
+	Name string
+	// Build declares the model's state and returns it.
+	Build func(*online.Schema) online.Model
+	// NeedsRatings says that clicks alone teach the model nothing.
+	NeedsRatings bool
+	// Solo says that the model needs every user in one process, so that it
+	// cannot be split between workers.
+	Solo bool
+}
+
+// All returns the built-in models.
+func All() []Info {
+	return []Info{
+		// Models that rank.
+
+		// Factor models of ratings.
+
+		// Neighbourhood and content models.
+	}
+}
+
+// Names returns the models' names.
+func Names() (names []string) {
+	for _, info := range All() {
+		names = append(names, info.Name)
+	}
+	return names
+}
+
+// Lookup finds a model by name.
+func Lookup(name string) (Info, error) {
+	for _, info := range All() {
+		if info.Name == name {
+			return info, nil
+		}
+	}
+	return Info{}, fmt.Errorf("--model is %q; use one of %s", name, strings.Join(Names(), ", "))
+}
+
+// New returns an empty engine with the model that the options name.
+func New(opts online.Options) (*online.Engine, error) {
+	info, err := Lookup(opts.Model)
+	if err != nil {
+		return nil, err
+	}
+	return online.New(opts, info.Build)
+}

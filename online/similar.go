@@ -1,0 +1,64 @@
+package online
+
+import "example.com/freshet/online/internal/kernel"
+
+const (
+	// similarByTag bounds the items of each tag that are compared with an item.
+	similarByTag = 256
+	// An item's likeness rests on its tags and on the model equally when it has had this many events.
+	similarEvenAt = 5
+)
+
+// Similar returns the n items most like this one. known is false for an item
+// that has had no event and is not in the catalogue.
+func (e *Engine) Similar(id string, n int) (items []Scored, known bool) {
+	r := e.startRanking()
+	defer r.release()
+	item := e.findItem(id)
+	if known = e.items.known(item); !known || n <= 0 {
+		return []Scored{}, known
+	}
+	r.beNobody()
+	j, tags := r.job(0, n, nil), e.tagsOf(item)
+	j.bar(item)
+	hasVector := e.direction(item, j.query.Vector)
+	if hasVector {
+		j.query.N = n
+		r.scan(&e.cosines, j)
+	}
+	if e.can.Relater != nil {
+		e.can.Neighbors(&r.user, item, &j.Candidates)
+	}
+	j.addTagged(tags, similarByTag)
+
+	scores := r.scoresFor(j)
+	if e.can.Relater != nil {
+		e.can.Similarity(&r.user, item, j.items, scores)
+	} else if hasVector {
+		other := r.user.Scratch(e.opts.Factors)
+		for i, candidate := range j.items {
+			if e.direction(candidate, other) {
+				scores[i] = kernel.Dot(j.query.Vector, other)
+			}
+		}
+	}
+	if len(tags) > 0 {
+		r.leanOnTags(item, j, scores)
+	}
+	r.keepBest(j)
+	for len(r.best) > 0 && r.best[len(r.best)-1].Score <= 0 {
+		r.best = r.best[:len(r.best)-1]
+	}
+	return r.result(), true
+}
+
+// leanOnTags mixes tag overlap into the scores, the more the fewer events the item has had.
+func (r *ranker) leanOnTags(item Item, j *job, scores []float32) {
+	e := r.engine
+	e.items.stats.Lock(item)
+	share := similarEvenAt / float32(similarEvenAt+e.items.Events(item))
+	e.items.stats.Unlock(item)
+	for i, other := range j.items {
+		scores[i] = (1-share)*max(scores[i], 0) + share*tagOverlap(e.tagsOf(item), e.tagsOf(other))
+	}
+}

@@ -1,0 +1,64 @@
+// Package table holds the storage that the engine keeps its state in: ids,
+// dense and sparse rows, the rules that merge two workers' rows, and the
+// primitives of their encoding.
+package table
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// Pages is a growing array of fixed-width rows. Rows never move, and a page is
+// allocated only when one of its rows is made, so a column that nobody writes
+// costs nothing. Different rows may be used from different goroutines.
+type Pages[T any] struct {
+	directory atomic.Pointer[[][]T]
+	width     int
+	shift     uint8
+	grow      sync.Mutex
+}
+
+// Init sets the width of a row, and the page size to 2^shift rows.
+func (p *Pages[T]) Init(width int, shift uint8) {
+	p.width, p.shift = width, shift
+	p.directory.Store(new([][]T))
+}
+
+// Row returns a row that Make has made.
+func (p *Pages[T]) Row(slot uint32) []T {
+	shift := p.shift & 31
+	start := int(slot&(1<<shift-1)) * p.width
+	return (*p.directory.Load())[slot>>shift][start : start+p.width : start+p.width]
+}
+
+// At returns the only element of a row of width 1 that Make has made.
+func (p *Pages[T]) At(slot uint32) *T {
+	shift := p.shift & 31
+	return &(*p.directory.Load())[slot>>shift][slot&(1<<shift-1)]
+}
+
+// Make returns a row, allocating its page if need be.
+func (p *Pages[T]) Make(slot uint32) []T {
+	page := int(slot >> p.shift)
+	if pages := *p.directory.Load(); page >= len(pages) || pages[page] == nil {
+		p.allocate(page)
+	}
+	return p.Row(slot)
+}
+
+func (p *Pages[T]) allocate(page int) {
+	p.grow.Lock()
+	defer p.grow.Unlock()
+	pages := *p.directory.Load()
+	switch {
+	case page >= len(pages):
+		// Readers never look past their own length, so appending in place is safe.
+		pages = append(pages, make([][]T, page+1-len(pages))...)
+	case pages[page] == nil:
+		pages = append([][]T(nil), pages...)
+	default:
+		return
+	}
+	pages[page] = make([]T, p.width<<p.shift)
+	p.directory.Store(&pages)
+}

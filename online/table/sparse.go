@@ -1,0 +1,105 @@
+package table
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Sparse is a row with a fixed head and a list of entries, each a key and a
+// fixed number of values. Checkpoints keep the order of the entries but not
+// the numbers of the keys, so nothing may depend on how two keys compare.
+type Sparse struct {
+	Head   []float32
+	Keys   []uint32
+	Values []float32 // one run for each key
+}
+
+// Append adds an entry and returns its values, which are zero.
+func (r *Sparse) Append(key uint32, width int) []float32 {
+	r.Keys = append(r.Keys, key)
+	r.Values = append(r.Values, make([]float32, width)...)
+	return r.Values[len(r.Values)-width:]
+}
+
+// Retain drops the entries that keep refuses, and leaves the rest in order.
+func (r *Sparse) Retain(width int, keep func(index int) bool) {
+	n := 0
+	for i, key := range r.Keys {
+		if keep(i) {
+			r.Keys[n] = key
+			copy(r.Values[n*width:], r.Values[i*width:(i+1)*width])
+			n++
+		}
+	}
+	r.Keys, r.Values = r.Keys[:n], r.Values[:n*width]
+}
+
+// CopyFrom makes r a copy of from, reusing its memory.
+func (r *Sparse) CopyFrom(from *Sparse) {
+	r.Head = append(r.Head[:0], from.Head...)
+	r.Keys = append(r.Keys[:0], from.Keys...)
+	r.Values = append(r.Values[:0], from.Values...)
+}
+
+// A SparseMerge is a Merge for sparse rows.
+type SparseMerge func(mine, base, theirs *Sparse)
+
+// SparseRule merges sparse rows entry by entry. An entry that a row lacks
+// counts as zeros, unless one worker evicted it: then the other's stands.
+type SparseRule struct {
+	Width int
+	Head  Merge // may be nil when the head is empty
+	Entry Merge
+	// Limit is the most entries that a row keeps, those with the highest Strength.
+	Limit    int
+	Strength func(entry []float32) float32
+}
+
+// Merge is the rule as a SparseMerge.
+func (s SparseRule) Merge(mine, base, theirs *Sparse) {
+	if s.Head != nil {
+		s.Head(mine.Head, base.Head, theirs.Head)
+	}
+	entry := func(r *Sparse, i int) []float32 { return r.Values[i*s.Width : (i+1)*s.Width] }
+	zeros := make([]float32, s.Width)
+	had := len(mine.Keys)
+	for t, key := range theirs.Keys {
+		m := position(mine.Keys[:had], key, t)
+		if m < 0 {
+			copy(mine.Append(key, s.Width), entry(theirs, t))
+			continue
+		}
+		from := zeros
+		clear(zeros)
+		if b := position(base.Keys, key, t); b >= 0 {
+			from = entry(base, b)
+		}
+		s.Entry(entry(mine, m), from, entry(theirs, t))
+	}
+	s.Trim(mine)
+}
+
+// Trim evicts the weakest entries of a row that is over the limit.
+func (s SparseRule) Trim(row *Sparse) {
+	if len(row.Keys) <= s.Limit {
+		return
+	}
+	order, strength := make([]int, len(row.Keys)), make([]float32, len(row.Keys))
+	for i := range order {
+		order[i], strength[i] = i, s.Strength(row.Values[i*s.Width:(i+1)*s.Width])
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(strength[b], strength[a]) })
+	kept := make([]bool, len(order))
+	for _, i := range order[:s.Limit] {
+		kept[i] = true
+	}
+	row.Retain(s.Width, func(i int) bool { return kept[i] })
+}
+
+// position finds a key. Rows that grew from one base mostly agree, hence the guess.
+func position(keys []uint32, key uint32, guess int) int {
+	if guess < len(keys) && keys[guess] == key {
+		return guess
+	}
+	return slices.Index(keys, key)
+}
