@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/freshet/online"
+	"example.com/freshet/online/factor"
 )
 
 // Info describes a model.
@@ -26,6 +27,12 @@ func All() []Info {
 		// Models that rank.
 
 		// Factor models of ratings.
+		{Name: "baseline", Build: factor.NewBaseline, NeedsRatings: true},
+		{Name: "mf", Build: factor.NewMF, NeedsRatings: true},
+		{Name: "svd", Build: factor.NewSVD, NeedsRatings: true},
+		{Name: "svdpp", Build: factor.NewSVDPP, NeedsRatings: true},
+		{Name: "asymmetric-svd", Build: factor.NewAsymmetricSVD, NeedsRatings: true},
+		{Name: "factored-neighborhood", Build: factor.NewAsymmetricSVD, NeedsRatings: true},
 
 		// Neighbourhood and content models.
 	}

@@ -1,0 +1,109 @@
+package factor
+
+import (
+	"math"
+
+	"example.com/freshet/online"
+	"example.com/freshet/online/internal/kernel"
+)
+
+const (
+	// caution is how many spreads an item with no ratings is marked down in a
+	// list. The markdown falls with the square root of their number.
+	caution = 1
+	// clickLiking ranks for a user without ratings as if they liked what they chose.
+	clickLiking = 0.5
+)
+
+// ranking returns the user's profile for lists.
+func (m *Model) ranking(u *online.User) profile {
+	p := m.profile(u)
+	if p.taste == nil && m.factors() {
+		p.taste = m.guessTaste(u, clickLiking)
+	}
+	return p
+}
+
+// base is the part of a score that is the same for every item.
+func (p *profile) base() float32 { return p.levels.expect(p.rater, standing{}) }
+
+// slope is the weight of an item's merit. It stays above 0 so that the scan can divide by it.
+func (p *profile) slope() float32 { return max(1+p.sensitivity, 0.1) }
+
+// merit is the bias that an item can be trusted to have.
+func (i standing) merit() float32 { return i.bias - caution*i.novelty }
+
+// Score gives each item its predicted rating, marked down if few have rated it.
+// That markdown stands in for the habits that concern obscure items, and the
+// user's passing mood is left out.
+func (m *Model) Score(u *online.User, items []online.Item, out []float32) {
+	p := m.ranking(u)
+	base, slope := p.base(), p.slope()
+	for i, item := range items {
+		what, dot := m.meet(item, p.taste)
+		out[i] = u.Scale.Mean + u.Scale.Spread*(base+slope*what.merit()+dot)
+	}
+}
+
+// Vector writes q_i. A model without factors writes a direction that turns with
+// the bias, so that items rated alike are similar.
+func (m *Model) Vector(item online.Item, vector []float32) (bias float32, ok bool) {
+	m.items.Lock(item)
+	defer m.items.Unlock(item)
+	row := m.ratedRow(item)
+	if row == nil {
+		return 0, false
+	}
+	what := m.item(row).standing()
+	if m.factors() {
+		copy(vector, m.vector(row, itemQ))
+	} else {
+		sin, cos := math.Sincos(float64(what.bias))
+		clear(vector)
+		copy(vector, []float32{float32(cos), float32(sin)})
+	}
+	return what.merit(), true
+}
+
+// Query writes the user's taste, scaled so that the scan's order is Score's.
+func (m *Model) Query(u *online.User, n int, query []float32) int {
+	if p := m.ranking(u); p.taste != nil {
+		kernel.Axpy(1/p.slope(), p.taste, query)
+	}
+	return n
+}
+
+// Explain returns the terms that add up to the item's Score.
+func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
+	p := m.ranking(u)
+	what, dot := m.meet(item, p.taste)
+	terms := []online.Term{{Part: "mean rating", Value: u.Scale.Mean}}
+	add := func(part string, because online.Item, value float32) {
+		if value != 0 {
+			terms = append(terms, online.Term{Part: part, Because: because, Value: u.Scale.Spread * value})
+		}
+	}
+	add("user bias", online.NoItem, p.base())
+	add("item bias", online.NoItem, p.slope()*what.bias)
+	add("few ratings", online.NoItem, p.slope()*(what.merit()-what.bias))
+	if dot == 0 {
+		return terms
+	}
+	hasRated, liking := m.users.Row(u) != nil, float32(clickLiking)
+	if hasRated {
+		liking = 0
+	}
+	part := u.Scratch(m.k)
+	for j, entry := range u.History() {
+		clear(part)
+		m.addEntry(u, j, liking, part)
+		_, value := m.meet(item, part)
+		add("history", entry.Item, value)
+		dot -= value
+	}
+	if hasRated {
+		// This is q_i·p_u, and whatever the cached sums lag behind their terms.
+		add("taste", online.NoItem, dot)
+	}
+	return terms
+}

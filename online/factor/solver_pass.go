@@ -1,0 +1,127 @@
+package factor
+
+import "example.com/freshet/online/internal/kernel"
+
+const (
+	firstSize = 0.03 // of each element of q
+
+	// L2 penalties count once for each rating, priors once in all.
+	factorPenalty = 0.04
+	sumPenalty    = 0.3
+	itemPrior     = 4
+	userPrior     = 2
+
+	offsetStep = 0.3 // relative to the factors' step
+	sumStep    = 0.7
+)
+
+// pass takes one gradient step for each training rating, and returns the
+// squared error of the validation slice on the way.
+func (s *solver) pass(step float32) (heldError float64) {
+	for _, round := range s.rounds {
+		for turn := range s.blocks {
+			s.parallel(func(group int) {
+				for i := range round[group] {
+					u := &round[group][i]
+					if turn == 0 {
+						s.gather(u)
+					}
+					s.stepRatings(u, (group+turn)%s.blocks, step)
+				}
+			})
+		}
+		if s.terms.implicit {
+			s.parallel(func(block int) {
+				for _, group := range round {
+					for i := range group {
+						s.stepSums(&group[i], block, step)
+					}
+				}
+			})
+		}
+	}
+	s.parallel(func(group int) { s.eachUser(group, func(u *fitUser) { s.finish(u, step) }) })
+	for i := range s.users {
+		heldError += s.users[i].heldError
+	}
+	return heldError
+}
+
+// gather computes the user's taste from scratch.
+func (s *solver) gather(u *fitUser) {
+	clear(u.moved)
+	copy(u.taste, u.own)
+	if s.terms.implicit {
+		weight := norm(len(u.train) + len(u.clicks))
+		for _, r := range u.train {
+			kernel.Axpy(weight, s.items[r.item].y, u.taste)
+		}
+		for _, item := range u.clicks {
+			kernel.Axpy(weight, s.items[item].y, u.taste)
+		}
+	}
+	if s.terms.explicit {
+		weight := norm(len(u.train))
+		for _, r := range u.train {
+			kernel.Axpy(weight*r.residual, s.items[r.item].x, u.taste)
+		}
+	}
+}
+
+// stepRatings moves q for each of the user's ratings in a block, and adds up
+// the steps that p and the sums are owed.
+func (s *solver) stepRatings(u *fitUser, block int, step float32) {
+	weight := norm(len(u.train))
+	var biasStep float32
+	if s.terms.userBias {
+		biasStep = offsetStep * step
+	}
+	for _, r := range u.inBlock(block) {
+		it := &s.items[r.item]
+		if s.terms.explicit { // a rating must not help to predict itself
+			kernel.Axpy(-weight*r.residual, it.x, u.taste)
+		}
+		e := r.residual - u.offset - it.offset - kernel.Dot(u.taste, it.q)
+		kernel.Descend(u.taste, it.q, u.moved, step*e, 1-step*it.shrink)
+		u.offset += biasStep * (e - biasRidge*weight*weight*u.offset)
+		it.offset += biasStep * (e - biasRidge*it.novelty*it.novelty*it.offset)
+		if s.terms.explicit {
+			kernel.Axpy(weight*r.residual, it.x, u.taste)
+		}
+	}
+}
+
+// stepSums hands the user's steps to the y and x vectors of a block.
+func (s *solver) stepSums(u *fitUser, block int, step float32) {
+	keep := 1 - sumStep*step*sumPenalty
+	implicit, explicit := sumStep*norm(len(u.train)+len(u.clicks)), sumStep*norm(len(u.train))
+	for _, r := range u.inBlock(block) {
+		it := &s.items[r.item]
+		kernel.Axpby(implicit, u.moved, keep, it.y)
+		if s.terms.explicit {
+			kernel.Axpby(explicit*r.residual, u.moved, keep, it.x)
+		}
+	}
+	for _, item := range u.clicks {
+		if s.block(item) == block {
+			kernel.Axpby(implicit, u.moved, keep, s.items[item].y)
+		}
+	}
+}
+
+// finish hands the user's steps to p, and scores the held ratings.
+func (s *solver) finish(u *fitUser, step float32) {
+	if s.terms.own {
+		keep := kernel.Exp(-step * (factorPenalty*float32(len(u.train)) + userPrior))
+		kernel.Axpby(1, u.moved, keep, u.own)
+	}
+	u.heldError = 0
+	if len(u.held) > 0 {
+		s.gather(u)
+	}
+	for _, r := range u.held {
+		it := &s.items[r.item]
+		e := r.residual - u.offset - it.offset - kernel.Dot(u.taste, it.q)
+		u.heldError += float64(e * e)
+	}
+}
