@@ -29,9 +29,18 @@ type best []rank
 // last returns the rank that a new hit must beat.
 func (b best) last() rank { return b[len(b)-1] }
 
+// shortLen is the most ranks for which one pass beats a binary search.
+const shortLen = 32
+
 // insert adds a rank above last, and drops last.
 func (b best) insert(r rank) {
-	// The search has no branch on the data, which would be mispredicted half the time.
+	// Neither way branches on the data, which would be mispredicted half the time.
+	if len(b) <= shortLen {
+		for i, old := range b {
+			b[i], r = max(old, r), min(old, r)
+		}
+		return
+	}
 	at := 0
 	for n := len(b); n > 1; n -= n / 2 {
 		_, above := bits.Sub64(uint64(r), uint64(b[at+n/2-1]), 0)

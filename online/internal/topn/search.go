@@ -115,8 +115,9 @@ func (s *searcher) score(x *Index, queries []Query) {
 			continue
 		}
 		best.insert(r)
-		if last := best.last(); last != 0 {
-			s.probes[c.query].Floor = max(last.hit().Score, -math.MaxFloat32)
+		// While a place is unfilled the score is NaN, and the floor stays.
+		if probe, score := &s.probes[c.query], best.last().hit().Score; score >= probe.Floor {
+			probe.Floor = score
 		}
 	}
 	s.waiting = s.waiting[:0]

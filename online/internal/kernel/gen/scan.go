@@ -104,6 +104,10 @@ func (c scanner) ceilings(lane int) []reg.VecVirtual {
 			build.VPADDW(v, sum, sum) // may wrap on the way, but ends in range
 		}
 	}
+	// AVX2 reads half of each row at a time, which the processor fails to foresee.
+	for i := accumulators; lane == 0 && i*c.lanes < blockLen; i += 2 {
+		build.PREFETCHT0(at(0, i))
+	}
 	build.ADDQ(operand.U8(4), codes)
 	build.ADDQ(operand.U32(rowBytes), row)
 	build.CMPQ(row, end)
