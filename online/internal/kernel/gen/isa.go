@@ -6,6 +6,7 @@ import (
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -67,10 +68,13 @@ func base(param string) reg.Register { return build.Load(build.Param(param).Base
 func length(param string) reg.Register { return build.Load(build.Param(param).Len(), build.GP64()) }
 
 // address returns where a scalar parameter lies.
-func address(param string) operand.Mem { return must(build.Param(param).Resolve()).Addr }
+func address(param string) operand.Mem { return resolve(build.Param(param)) }
 
 // result returns where the first result goes.
-func result() operand.Mem { return must(build.ReturnIndex(0).Resolve()).Addr }
+func result() operand.Mem { return resolve(build.ReturnIndex(0)) }
+
+// resolve returns where a part of a parameter or result lies.
+func resolve(c gotypes.Component) operand.Mem { return must(c.Resolve()).Addr }
 
 // vec returns a new full-width register.
 func (s isa) vec() reg.VecVirtual {
