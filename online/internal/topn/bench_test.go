@@ -49,3 +49,26 @@ func BenchmarkSet(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkLive times a hundred changes and then one search. Each change gives a
+// random item an unrelated vector, which wears the order down fastest.
+func BenchmarkLive(b *testing.B) {
+	for _, size := range benchSizes {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			r := rand.New(rand.NewPCG(1, 0))
+			index, queries := filled(r, size, benchDim, skewed), randomQueries(r, 1024, benchDim, 20)
+			vectors, biases := make([][]float32, size), make([]float32, size)
+			for i := range vectors {
+				vectors[i], biases[i] = skewed(r, benchDim)
+			}
+			for i := 0; b.Loop(); i = (i + 1) % len(queries) {
+				for range 100 {
+					from := r.IntN(size)
+					index.Set(r.Uint32N(uint32(size)), vectors[from], biases[from])
+				}
+				index.Settle()
+				index.Search(queries[i : i+1])
+			}
+		})
+	}
+}

@@ -71,7 +71,7 @@ func scan(s isa) {
 // repeat advances index and goes back to loop until it is a slice's length.
 func repeat(loop operand.LabelRef, index reg.Register, param string) {
 	build.INCQ(index)
-	build.CMPQ(index, must(build.Param(param).Len().Resolve()).Addr)
+	build.CMPQ(index, resolve(build.Param(param).Len()))
 	build.JL(loop)
 }
 
@@ -103,10 +103,6 @@ func (c scanner) ceilings(lane int) []reg.VecVirtual {
 			build.VPMADDUBSW(query, v, v)
 			build.VPADDW(v, sum, sum) // may wrap on the way, but ends in range
 		}
-	}
-	// AVX2 reads half of each row at a time, which the processor fails to foresee.
-	for i := accumulators; lane == 0 && i*c.lanes < blockLen; i += 2 {
-		build.PREFETCHT0(at(0, i))
 	}
 	build.ADDQ(operand.U8(4), codes)
 	build.ADDQ(operand.U32(rowBytes), row)
