@@ -27,10 +27,16 @@ var logNames = usualNames{
 		"sessionid session usersession",
 		"anonymousid",
 	},
-	fieldItem:      {"item itemid", itemIDNames, itemCodeNames, "iid movie product article song track video book course film", "artistid"},
-	fieldType:      {"eventtype", "type", "event action eventname actiontype behavior behaviortype interaction interactiontype"},
-	fieldValue:     {"rating", "value", "ratings stars score overall eventvalue ratingvalue bookrating userrating"},
-	fieldTime:      {"timestamp", "time", "eventtime eventtimestamp ts datetime unixtime unixtimestamp timestampms timems clicktimestamp unixreviewtime occurredat ratedat", "createdat created", "date eventdate invoicedate"},
+	fieldItem:  {"item itemid", itemIDNames, itemCodeNames, "iid movie product article song track video book course film", "artistid"},
+	fieldType:  {"eventtype", "type", "event action eventname actiontype behavior behaviortype interaction interactiontype"},
+	fieldValue: {"rating", "value", "ratings stars score overall eventvalue ratingvalue bookrating userrating"},
+	fieldTime: {
+		"timestamp",
+		"time",
+		"eventtime eventtimestamp ts datetime unixtime unixtimestamp timestampms timems clicktimestamp unixreviewtime occurredat ratedat",
+		"createdat created",
+		"date eventdate invoicedate",
+	},
 	fieldEventID:   {"eventid"},
 	fieldTitle:     {"title"},
 	fieldTags:      {"tags"},
@@ -51,12 +57,12 @@ var catalogNames = usualNames{
 // featureName matches the columns of a vector, such as f0 and feature_12.
 var featureName = regexp.MustCompile(`^(f|feat|features?|emb|embedding|dim)\d+$`)
 
-// plainName drops letter case, punctuation, and a type or unit as in
-// "user_id:token" and "Time (UTC)".
+// annotation matches a type or unit after a name, as in "user_id:token" and "Time (UTC)".
+var annotation = regexp.MustCompile(`:(token|float)(_seq)?$|\b\s*[(\[].*[)\]]$`)
+
+// plainName drops letter case, punctuation and annotations.
 func plainName(name string) string {
-	if end := strings.IndexAny(name, ":(["); end > 0 {
-		name = name[:end]
-	}
+	name = annotation.ReplaceAllString(name, "")
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
@@ -127,7 +133,7 @@ func (d *Decoder) usualNames() *usualNames {
 func (d *Decoder) KnownColumns(row []string) (known int) {
 	h := newHeader(row)
 	for f, ranks := range d.usualNames() {
-		names := slices.DeleteFunc(slices.Clone(d.paths[f]), func(path string) bool { return isDigits(path) })
+		names := slices.DeleteFunc(slices.Clone(d.paths[f]), isDigits)
 		if h.usual(ranks) != nil || h.named(names) != nil {
 			known++
 		}
