@@ -1,0 +1,240 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/freshet/online"
+)
+
+// span is a chain from one of its segments on, with what it holds.
+type span struct {
+	chain
+	kind online.ChunkKind
+	home int
+	from int
+}
+
+func itemSpan(c chain) span    { return span{chain: c, kind: online.ItemChunk} }
+func catalogSpan(c chain) span { return span{chain: c, kind: online.CatalogChunk} }
+
+// spans returns what to load for some homes of a checkpoint, in order.
+func (m *manifest) spans(st *state, homes []int) []span {
+	spans := []span{catalogSpan(m.Catalog), itemSpan(st.Items)}
+	for _, h := range homes {
+		spans = append(spans, span{chain: st.Homes[h].Users, kind: online.UserChunk, home: h})
+	}
+	return spans
+}
+
+func (sp span) damage(segment int, key, problem string) *DamageError {
+	name := homeName(sp.home)
+	switch sp.kind {
+	case online.ItemChunk:
+		name = itemsName
+	case online.CatalogChunk:
+		name = catalogName
+	default:
+	}
+	return &DamageError{Chain: name, Key: key, Problem: problem, chainID: sp.ID, segment: segment}
+}
+
+// located is a chunk with its place.
+type located struct {
+	chunk
+	span    *span
+	segment int
+	batch   string
+	// order counts the chunks of the span.
+	order int
+}
+
+func locateIn(sp *span, index int, seg segment, found []located) []located {
+	for _, c := range seg.Chunks {
+		found = append(found, located{c, sp, index, seg.Batch, len(found)})
+	}
+	return found
+}
+
+// locate lists the chunks of spans, in order.
+func (s *Store) locate(ctx context.Context, spans ...span) ([]located, error) {
+	var all []located
+	for _, sp := range spans {
+		var found []located
+		for index := sp.from; index < sp.Length; {
+			names := make([]string, min(sp.Length-index, 512))
+			for i := range names {
+				names[i] = segmentField(sp.ID, index+i)
+			}
+			values, err := s.redis.HMGet(ctx, s.key, names...).Result()
+			if err != nil {
+				return nil, s.client.Explain(err)
+			}
+			for i, value := range values {
+				text, _ := value.(string)
+				var seg segment
+				if json.Unmarshal([]byte(text), &seg) != nil || !seg.valid() || index == sp.Length-1 && seg.Batch != sp.Tip {
+					return nil, sp.damage(index, s.key, "lacks a readable field "+names[i])
+				}
+				found = locateIn(&sp, index, seg, found)
+				index++
+			}
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+// fetch reads and checks a chunk, reusing buffer.
+func (s *Store) fetch(ctx context.Context, c located, buffer []byte) ([]byte, error) {
+	buffer = buffer[:0]
+	key := s.key
+	for _, name := range c.parts(c.batch) {
+		key = s.partKey(name)
+		part, err := s.redis.Get(ctx, key).Bytes()
+		if errors.Is(err, redis.Nil) || redis.HasErrorPrefix(err, "WRONGTYPE") {
+			return nil, c.span.damage(c.segment, key, "is missing")
+		}
+		if err != nil {
+			return nil, s.client.Explain(err)
+		}
+		buffer = append(buffer, part...)
+	}
+	if len(buffer) != c.Size || checksum(buffer) != c.Sum {
+		return nil, c.span.damage(c.segment, key, "ends a chunk with the wrong checksum")
+	}
+	return buffer, nil
+}
+
+// load fetches chunks in parallel and loads each as soon as those that it may
+// overwrite are in: shared chunks one by one, then user chunks side by side.
+func (s *Store) load(ctx context.Context, chunks []located, into Loader, keep func(string) bool) error {
+	// Taking the homes in turn keeps neighbours in the queue independent.
+	rank := func(c located) int {
+		if c.span.kind == online.UserChunk {
+			return c.order
+		}
+		return -1
+	}
+	slices.SortStableFunc(chunks, func(a, b located) int { return cmp.Compare(rank(a), rank(b)) })
+	after := dependencies(chunks)
+	done := make([]chan struct{}, len(chunks))
+	for i := range done {
+		done[i] = make(chan struct{})
+	}
+	var next atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	for range min(len(chunks), runtime.GOMAXPROCS(0)+2, 16) {
+		group.Go(func() (err error) {
+			var data []byte
+			for i := int(next.Add(1) - 1); i < len(chunks); i = int(next.Add(1) - 1) {
+				if data, err = s.fetch(ctx, chunks[i], data); err != nil {
+					return err
+				}
+				for _, earlier := range after[i] {
+					select {
+					case <-done[earlier]:
+					case <-ctx.Done():
+						return ctx.Err()
+					}
+				}
+				if err := into.Load(data, keep); err != nil {
+					return fmt.Errorf("load chunk %d of batch %s: %w", chunks[i].Number, chunks[i].batch, err)
+				}
+				close(done[i])
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// dependencies returns, for each chunk, the earlier ones that it must wait for.
+func dependencies(chunks []located) [][]int {
+	type place struct{ home, shard int }
+	after := make([][]int, len(chunks))
+	latest, shared := map[place]int{}, -1
+	for i, c := range chunks {
+		if shared >= 0 {
+			after[i] = append(after[i], shared)
+		}
+		if c.span.kind != online.UserChunk {
+			shared = i
+			continue
+		}
+		for shard := c.FirstShard; shard <= c.LastShard; shard++ {
+			at := place{c.span.home, shard}
+			if earlier, ok := latest[at]; ok && !slices.Contains(after[i], earlier) {
+				after[i] = append(after[i], earlier)
+			}
+			latest[at] = i
+		}
+	}
+	return after
+}
+
+func (s *Store) loadSpans(ctx context.Context, into Loader, spans ...span) error {
+	chunks, err := s.locate(ctx, spans...)
+	if err != nil {
+		return err
+	}
+	return s.load(ctx, chunks, into, nil)
+}
+
+// verify checks that every key of the spans exists, without reading them.
+func (s *Store) verify(ctx context.Context, spans ...span) error {
+	chunks, err := s.locate(ctx, spans...)
+	if err != nil {
+		return err
+	}
+	for page := range slices.Chunk(chunks, 512) {
+		pipe := s.redis.Pipeline()
+		var owners []located
+		for _, c := range page {
+			for _, name := range c.parts(c.batch) {
+				pipe.Exists(ctx, s.partKey(name))
+				owners = append(owners, c)
+			}
+		}
+		replies, err := pipe.Exec(ctx)
+		if err != nil {
+			return s.client.Explain(err)
+		}
+		for i, reply := range replies {
+			if reply.(*redis.IntCmd).Val() == 0 {
+				return owners[i].span.damage(owners[i].segment, fmt.Sprint(reply.Args()[1]), "is missing")
+			}
+		}
+	}
+	return nil
+}
+
+// unlessMoved tells damage from a reader's being overtaken: it returns
+// ErrSuperseded when what could not be read is no longer part of a checkpoint.
+func (s *Store) unlessMoved(ctx context.Context, from *manifest, err error) error {
+	damage, ok := errors.AsType[*DamageError](err)
+	if !ok {
+		return err
+	}
+	m, readErr := s.read(ctx)
+	if readErr != nil {
+		return readErr
+	}
+	if m == nil || m.Epoch != from.Epoch || from.uses(damage) && !m.uses(damage) {
+		return fmt.Errorf("%w while it was being read: try again", ErrSuperseded)
+	}
+	return err
+}
+
+func (m *manifest) uses(damage *DamageError) bool {
+	return m.chains()[damage.chainID].Length > damage.segment || m.tallies()[damage.chainID]
+}
