@@ -97,3 +97,9 @@ type Mixer interface {
 type Refitter interface {
 	Refit(r *Refit)
 }
+
+// Deferrer is a Refitter whose refit rebuilds some of its state from the
+// histories alone. After Defer it may leave that state alone until the refit.
+type Deferrer interface {
+	Defer()
+}

@@ -25,6 +25,17 @@ type Refit struct {
 	Passes int
 }
 
+// ExpectRefit says that [Engine.Refit] will be called with these epochs before
+// the engine is next read or cut. The result is the same without it, but a
+// model can skip the online work that its refit would throw away.
+func (e *Engine) ExpectRefit(epochs int) {
+	if model, ok := e.model.(Deferrer); ok && epochs != 1 {
+		e.writer.Lock()
+		defer e.writer.Unlock()
+		model.Defer()
+	}
+}
+
 // Refit makes further passes over the histories, if the model gains from them,
 // and returns their number. Epochs counts the online pass too: 1 does nothing,
 // and 0 leaves the number to the model.
