@@ -14,8 +14,11 @@ type Info struct {
 	Name string
 	// Build declares the model's state and returns it.
 	Build func(*online.Schema) online.Model
-	// NeedsRatings says that clicks alone teach the model nothing.
+	// NeedsRatings says that clicks alone teach the model nothing, with its
+	// default options. [NeedsRatings] takes the options into account.
 	NeedsRatings bool
+	// Jaccard says that the model does learn from clicks with --similarity jaccard.
+	Jaccard bool
 	// Solo says that the model needs every user in one process, so that it
 	// cannot be split between workers.
 	Solo bool
@@ -54,6 +57,12 @@ func Lookup(name string) (Info, error) {
 		}
 	}
 	return Info{}, fmt.Errorf("--model is %q; use one of %s", name, strings.Join(Names(), ", "))
+}
+
+// NeedsRatings reports whether clicks alone teach nothing to the model that the options describe.
+func NeedsRatings(opts online.Options) bool {
+	info, _ := Lookup(opts.Model) // an unknown model is New's to report
+	return info.NeedsRatings && (!info.Jaccard || opts.Similarity != "jaccard")
 }
 
 // New returns an empty engine with the model that the options name.
