@@ -31,6 +31,9 @@ func (c *Candidates) Add(items ...Item) {
 	}
 }
 
+// AddTagged offers up to limit of the items that have a tag.
+func (c *Candidates) AddTagged(tag string, limit int) { c.addTagged([]string{tag}, limit) }
+
 // Len is the number of items accepted so far.
 func (c *Candidates) Len() int { return len(c.items) }
 

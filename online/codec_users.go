@@ -180,6 +180,9 @@ func (e *Engine) putUser(id string, exists bool, loaded *userState, rows []float
 			rows = rows[copy(s.columns[i].Make(slot), rows):]
 		}
 	}
+	if e.crowd != nil {
+		e.crowd.renew(state, key)
+	}
 	if e.forgotten.covers(id, state) {
 		s.remove(slot, e.items.epoch)
 	}

@@ -9,7 +9,7 @@ import (
 // Engine learns from events and answers questions about users and items. Its
 // methods may be called from any goroutine, and reads run beside learning.
 //
-// Locks are taken in the order writer, slots, front, a shard, the catalogue, an item.
+// Locks are taken in the order writer, slots, front, a shard, the crowd, the catalogue, an item.
 type Engine struct {
 	opts        Options
 	model       Model
@@ -17,6 +17,7 @@ type Engine struct {
 	layout      string // the model's columns, which a chunk must match
 	userColumns []*UserColumn
 	keepNotes   bool
+	crowd       *Crowd // nil unless the model asks for it
 
 	// writer is held by whatever changes the model.
 	writer    sync.RWMutex

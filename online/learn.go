@@ -233,9 +233,15 @@ func (l *learner) learnForUser(ev *Event) {
 		} else {
 			more.notes[i] = step.Note
 		}
+		if e.crowd != nil {
+			e.crowd.follow(state, u.key, i)
+		}
 	}
 	if state.overfull() {
 		state.trim()
+		if e.crowd != nil {
+			e.crowd.renew(state, u.key)
+		}
 	}
 	state.active, state.lastTime = u.Now, ev.Time
 }

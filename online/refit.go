@@ -66,5 +66,10 @@ func (e *Engine) Refit(ctx context.Context, epochs int) (passes int, err error) 
 	}
 	r.Items = slices.SortedFunc(e.items.all, func(a, b Item) int { return cmp.Compare(e.items.Key(a), e.items.Key(b)) })
 	model.Refit(r)
+	if e.crowd != nil {
+		for i := range r.Users {
+			e.crowd.renew(r.Users[i].state, r.Users[i].key) // for the notes
+		}
+	}
 	return r.Passes, ctx.Err()
 }

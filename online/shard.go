@@ -35,6 +35,7 @@ type shard struct {
 	states  table.Pages[userState]
 	columns []table.Pages[float32]
 	served  table.Pages[Item] // each user's latest published list
+	crowd   *Crowd
 
 	changes userChanges // since the last cut
 	// While a cut has yet to encode this shard: the cut, the changes that it
@@ -140,6 +141,9 @@ func (s *shard) remove(slot uint32, epoch uint32) {
 
 func (s *shard) free(slot uint32) {
 	state := s.states.At(slot)
+	if s.crowd != nil {
+		s.crowd.drop(state)
+	}
 	for i := range s.columns {
 		if state.present&(1<<i) != 0 {
 			clear(s.columns[i].Row(slot))
