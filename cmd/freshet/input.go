@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/freshet/consumer/logfile"
+	"example.com/freshet/internal/rebuild"
+	"example.com/freshet/online"
+)
+
+func (a *app) openLog(paths []string) (*logfile.Log, error) {
+	return logfile.Open(paths, a.Decoding, a.Files)
+}
+
+// openUnsorted opens a log whose events are wanted as they are written.
+func (a *app) openUnsorted(paths []string) (*logfile.Log, error) {
+	opts := a.Files
+	opts.KeepOrder = true
+	return logfile.Open(paths, a.Decoding, opts)
+}
+
+// readItems returns the events of --items, if it is given.
+func (a *app) readItems(ctx context.Context) ([]online.Event, error) {
+	if a.Items == "" {
+		return nil, nil
+	}
+	items, summary, err := logfile.ReadItems(ctx, a.Items, a.Decoding, a.Files)
+	if err != nil {
+		return nil, fmt.Errorf("--items: %w", err)
+	}
+	a.warn(summary.Warnings()...)
+	return items, nil
+}
+
+// recipe says how the settings train a model.
+func (a *app) recipe(ctx context.Context) (rebuild.Recipe, error) {
+	items, err := a.readItems(ctx)
+	return rebuild.Recipe{Options: a.Model, Epochs: a.Epochs, Items: items}, err
+}
+
+func (a *app) train(ctx context.Context, recipe rebuild.Recipe, source rebuild.Source) (*rebuild.Trained, error) {
+	stop := a.showProgress("training "+recipe.Options.Model, source.Progress)
+	trained, err := recipe.Train(ctx, source)
+	stop()
+	if err == nil {
+		a.warn(trained.Log.Warnings()...)
+	}
+	return trained, err
+}

@@ -1,0 +1,102 @@
+// Package rebuild trains a model from a whole log, and makes it the live one
+// beside running workers.
+package rebuild
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"example.com/freshet/consumer/logfile"
+	"example.com/freshet/online"
+	"example.com/freshet/online/models"
+)
+
+// Source is a log of events: files, or a stretch of Kafka.
+type Source interface {
+	// Read delivers the events in time order. After startOver it delivers them all again.
+	Read(ctx context.Context, deliver func([]online.Event) error, startOver func() error) (logfile.Summary, error)
+	// Progress may be called during Read. The total is 0 when it is unknown.
+	Progress() (done, total int64)
+}
+
+// Recipe says how to train.
+type Recipe struct {
+	Options online.Options
+	// Epochs is as for [online.Engine.Refit].
+	Epochs int
+	// Prepare, if not nil, loads what a new engine holds before the log: the
+	// catalogue and the forgotten users.
+	Prepare func(*online.Engine) error
+	// Items are the events of a catalogue file. They are learned before the log.
+	Items []online.Event
+}
+
+// Trained is an engine that has learned a log.
+type Trained struct {
+	Engine *online.Engine
+	Log    logfile.Summary
+	// Passes counts those after the online one.
+	Passes int
+}
+
+// NewEngine returns an engine that is ready for the log.
+func (r Recipe) NewEngine() (*online.Engine, error) {
+	engine, err := models.New(r.Options)
+	if err != nil {
+		return nil, err
+	}
+	if r.Prepare != nil {
+		if err := r.Prepare(engine); err != nil {
+			return nil, err
+		}
+	}
+	engine.Learn(r.Items)
+	return engine, nil
+}
+
+// Train learns a log in one online pass, and then refits.
+func (r Recipe) Train(ctx context.Context, source Source) (*Trained, error) {
+	t := new(Trained)
+	start := func() (err error) {
+		t.Engine, err = r.NewEngine()
+		return err
+	}
+	err := start()
+	if err != nil {
+		return nil, err
+	}
+	t.Log, err = source.Read(ctx, func(events []online.Event) error {
+		t.Engine.Learn(events)
+		return nil
+	}, start)
+	if err != nil {
+		return nil, err
+	}
+	if err := Check(t.Engine, &t.Log); err != nil {
+		return nil, err
+	}
+	if t.Passes, err = t.Engine.Refit(ctx, r.Epochs); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// ErrEmpty says that a log held no click and no rating.
+var ErrEmpty = errors.New("the log has no clicks or ratings")
+
+// Check says why an engine could learn nothing from its log, if that is so.
+func Check(engine *online.Engine, log *logfile.Summary) error {
+	if log.Interactions == 0 {
+		if diagnosis := log.Diagnosis(); diagnosis != "" {
+			return fmt.Errorf("%w: %s", ErrEmpty, diagnosis)
+		}
+		return ErrEmpty
+	}
+	name := engine.Options().Model
+	if info, err := models.Lookup(name); err == nil && info.NeedsRatings && engine.Counts().Ratings == 0 {
+		return fmt.Errorf("model %s needs ratings, and the log has only clicks; use the default --model %s, or name the ratings' column with --field value=NAME",
+			name, online.DefaultOptions().Model)
+	}
+	return nil
+}
