@@ -8,12 +8,8 @@ type levels struct {
 	mean    float32
 	newItem float32 // how an item with few ratings tends to differ
 	newUser float32 // how a user with few ratings tends to differ
-}
-
-func (l *levels) add(weight float32, other levels) {
-	l.mean += weight * other.mean
-	l.newItem += weight * other.newItem
-	l.newUser += weight * other.newUser
+	steady  float32 // 0 where users have moods of the usual size, near 1 where they have none
+	ratings float32 // how many they have been learned from
 }
 
 // rater is what the biases know of a user.

@@ -22,7 +22,6 @@ const (
 
 	noiseRatings = 48 // what the prior of a user's noise is worth
 	tailFreedom  = 32 // of the Student t that errors follow
-	levelStep    = 7e-4
 )
 
 // Learn takes one event.
@@ -51,8 +50,10 @@ func (m *Model) learnRating(u *online.User, s *online.Step) {
 	first := m.users.Row(u) == nil
 	row := m.users.Edit(u)
 	user := m.user(row)
-	if first {
+	teach := m.habits && user.levels.wants(s)
+	if first || teach {
 		user.levels = m.levels()
+		teach = teach && user.levels.wants(s)
 	}
 	if m.factors() && (first && len(u.History()) > 0 || sweepDue(user, u)) {
 		m.sweep(u, row, s.Trust)
@@ -65,31 +66,33 @@ func (m *Model) learnRating(u *online.User, s *online.Step) {
 	changed := s.Earlier != nil && s.Earlier.Rated()
 	m.items.Lock(s.Item)
 	item := m.items.Edit(s.Item)
-	residual := m.correct(u, s, row, item, changed)
+	itemRatings, mood := m.item(item).ratings, user.mood
+	residual, gain := m.correct(u, s, row, item, changed)
 	if m.implicit && s.Earlier == nil {
 		m.join(row, userImplicit, len(u.History()), 1, item, itemY)
 	}
 	if m.explicit {
 		if changed {
-			m.rescale(row, userExplicit, 1, (residual-s.Note)*norm(u.Ratings()), m.vector(item, itemX))
+			m.rescale(row, userExplicit, 1, change(u, s)*norm(u.Ratings()), m.vector(item, itemX))
+			s.Note += change(u, s)
 		} else {
 			m.join(row, userExplicit, u.Ratings(), residual, item, itemX)
+			s.Note = residual
 		}
-		s.Note = residual
 	}
 	m.items.Unlock(s.Item)
 
-	if n := u.Ratings() + 1; m.habits && (n&(n-1) == 0 || n%32 == 0) {
-		m.shareLevels(user)
+	if teach {
+		m.teachLevels(gain, novelty(float32(u.Ratings())), novelty(itemRatings), mood)
 	}
 }
 
-// correct takes the Kalman step for a rating, and returns r − b_ui as it was before.
-func (m *Model) correct(u *online.User, s *online.Step, row, itemRow []float32, changed bool) (residual float32) {
+// correct takes the Kalman step for a rating, and returns r − b_ui as it was
+// before, and the error over its variance.
+func (m *Model) correct(u *online.User, s *online.Step, row, itemRow []float32, changed bool) (residual, gain float32) {
 	user, item := m.user(row), m.item(itemRow)
 	who, what := user.rater(u.Ratings()), item.standing()
-	rating := standard(u.Scale, s.Rating)
-	residual = rating - user.levels.expect(who, what)
+	residual = standard(u.Scale, s.Rating) - user.levels.expect(who, what)
 
 	var dot, variance float32
 	if m.factors() {
@@ -97,18 +100,18 @@ func (m *Model) correct(u *online.User, s *online.Step, row, itemRow []float32, 
 			m.vector(itemRow, itemQ), m.vector(itemRow, itemVariance))
 	}
 	// Each cov is the covariance of a parameter with the prediction.
-	slope := 1 + user.sensitivity
-	biasCov, moodCov := user.biasVar+user.biasMoodCov, user.moodVar+user.biasMoodCov
+	slope, moody := 1+user.sensitivity, 1-user.levels.steady
+	biasCov, moodCov := user.biasVar+moody*user.biasMoodCov, moody*user.moodVar+user.biasMoodCov
 	sensitivityCov, nicheCov, itemCov := user.sensitivityVar*what.bias, user.nicheVar*what.obscurity, item.biasVar*slope
-	variance += biasCov + moodCov + sensitivityCov*what.bias + nicheCov*what.obscurity + itemCov*slope
+	variance += biasCov + moodCov*moody + sensitivityCov*what.bias + nicheCov*what.obscurity + itemCov*slope
 	precision := s.Trust / (user.noise + s.Trust*variance)
 
-	// gain scales the steps; news scales the fall in variance, and fresh the drift.
-	var gain, news, fresh float32
-	surprise, e := residual, residual-user.mood-dot
+	// news scales the fall in variance, and fresh the drift.
+	var news, fresh float32
+	surprise, e := residual, residual-moody*user.mood-dot
 	if changed {
 		// The old rating has been counted, so only the difference is.
-		surprise = rating - standard(u.Scale, s.Earlier.Rating)
+		surprise = change(u, s)
 		gain = surprise * precision
 	} else {
 		gain, news, fresh = e*precision*(tailFreedom+1)/(tailFreedom+e*e*precision), precision, 1
@@ -120,7 +123,7 @@ func (m *Model) correct(u *online.User, s *online.Step, row, itemRow []float32, 
 
 	if m.userBias {
 		user.bias += biasCov * gain
-		user.biasVar += fresh*userBiasDrift - biasCov*biasCov*news
+		user.biasVar += fresh*moody*moody*userBiasDrift - biasCov*biasCov*news
 		item.bias += itemCov * gain
 		item.biasVar += fresh*itemBiasDrift - itemCov*itemCov*news
 	} else {
@@ -134,12 +137,16 @@ func (m *Model) correct(u *online.User, s *online.Step, row, itemRow []float32, 
 		user.sensitivityVar -= sensitivityCov * sensitivityCov * news
 		user.niche += nicheCov * gain
 		user.nicheVar -= nicheCov * nicheCov * news
-		user.levelSteps.add(gain, levels{mean: 1, newItem: what.novelty, newUser: who.novelty})
 	}
 	if m.factors() {
 		m.correctFactors(row, itemRow, gain, news, fresh)
 	}
-	return residual
+	return residual, gain
+}
+
+// change is how far a rating is from the one that it replaces.
+func change(u *online.User, s *online.Step) float32 {
+	return standard(u.Scale, s.Rating) - standard(u.Scale, s.Earlier.Rating)
 }
 
 func (m *Model) correctFactors(row, itemRow []float32, gain, news, fresh float32) {
@@ -187,23 +194,4 @@ func (u *userState) fade(keep float32) {
 	if u.biasMoodCov > -negligible && u.mood*u.mood < negligible*negligible {
 		u.mood, u.biasMoodCov = 0, 0
 	}
-}
-
-// levels returns the shared levels.
-func (m *Model) levels() (l levels) {
-	m.shared.Lock(online.Global)
-	if row := m.shared.Row(online.Global); row != nil {
-		l = *view[levels](row)
-	}
-	m.shared.Unlock(online.Global)
-	return l
-}
-
-// shareLevels applies the user's steps to the shared levels, and renews their copy.
-func (m *Model) shareLevels(u *userState) {
-	m.shared.Lock(online.Global)
-	shared := view[levels](m.shared.Edit(online.Global))
-	shared.add(levelStep, u.levelSteps)
-	u.levels, u.levelSteps = *shared, levels{}
-	m.shared.Unlock(online.Global)
 }

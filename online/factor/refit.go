@@ -21,6 +21,7 @@ func (m *Model) Refit(r *online.Refit) {
 	}
 	r.Passes = max(r.Passes, passes)
 	s.parallel(func(group int) { s.eachUser(group, s.gather) })
+	s.levels.steady, s.levels.ratings = m.levels().steady, float32(s.ratings)
 	*view[levels](m.shared.Edit(online.Global)) = s.levels
 	tasteSquares, qSquares := s.meanSquares()
 	m.keepItems(r, s, items, tasteSquares)

@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	firstStep    = 0.02
+	firstStep    = 0.024
 	stepDecay    = 0.95 // for each pass, while the validation error falls
 	settleDecay  = 0.75 // for each of the last passes
 	settlePasses = 5
 	minPasses    = 16 // small factors take a while to grow, and until then the error is flat
 	maxPasses    = 60
 	patience     = 4    // passes without progress before the search stops
-	progress     = 2e-4 // the least fall in mean squared error that counts
+	progress     = 4e-4 // the least fall in mean squared error that counts
 	heldOneIn    = 20   // the size of the validation slice
 	minHeld      = 200  // a smaller slice says nothing, so blindPasses are made
 	blindPasses  = 30
@@ -71,9 +71,10 @@ type fitItem struct {
 	offset  float32
 	ratings float32
 	shrink  float32 // the L2 penalty on q for each rating
+	pace    float32 // the step of y and x, relative to that of q
 	sum, sq float32 // the normal equation of the bias
 	q, y, x []float32
-	_       [24]byte
+	_       [16]byte
 }
 
 // newSolver takes users whose ratings and clicks refer to items 0 to items-1.
@@ -102,6 +103,7 @@ func newSolver(t terms, k, threads, items int, users []fitUser) *solver {
 		it.q, it.y, it.x = vector(), vector(), vector()
 	}
 	s.schedule()
+	s.paceSums()
 	return s
 }
 

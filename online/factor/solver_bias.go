@@ -7,6 +7,11 @@ const (
 	biasRidge        = 4
 	sensitivityRidge = 10
 	nicheRidge       = 20
+
+	// These count items and users. A log may have no user with few ratings, and
+	// the slope must not stretch from the others to a newcomer.
+	newItemRidge = 2
+	newUserRidge = 50
 )
 
 // fitBiases solves for the items' biases and the users' in turn, and leaves
@@ -57,7 +62,7 @@ func (s *solver) solveItems() {
 			fit.add(it.novelty, it.sum/it.sq, it.sq/(it.sq+biasRidge))
 		}
 	}
-	mean, newItem := fit.solve(s.terms.habits)
+	mean, newItem := fit.solve(s.terms.habits, newItemRidge)
 	s.levels.mean += mean
 	s.levels.newItem += newItem
 	for i := range s.items {
@@ -96,7 +101,7 @@ func (s *solver) solveNewUser() {
 			fit.add(u.novelty, u.bias/trust(u), trust(u))
 		}
 	}
-	mean, newUser := fit.solve(true)
+	mean, newUser := fit.solve(true, newUserRidge)
 	s.levels.mean += mean
 	s.levels.newUser += newUser
 	for i := range s.users {
@@ -117,12 +122,12 @@ func (l *line) add(x, y, weight float32) {
 	l.xy += float64(weight * x * y)
 }
 
-func (l *line) solve(sloped bool) (intercept, slope float32) {
+func (l *line) solve(sloped bool, ridge float64) (intercept, slope float32) {
 	if l.w == 0 {
 		return 0, 0
 	}
 	if sloped {
-		slope = float32((l.xy - l.x*l.y/l.w) / (l.xx - l.x*l.x/l.w + 1))
+		slope = float32((l.xy - l.x*l.y/l.w) / (l.xx - l.x*l.x/l.w + ridge))
 	}
 	return float32((l.y - float64(slope)*l.x) / l.w), slope
 }

@@ -12,7 +12,7 @@ const (
 	userPrior     = 2
 
 	offsetStep = 0.3 // relative to the factors' step
-	sumStep    = 0.7
+	crowding   = 0.4 // see paceSums
 )
 
 // pass takes one gradient step for each training rating, and returns the
@@ -91,20 +91,39 @@ func (s *solver) stepRatings(u *fitUser, block int, step float32) {
 	}
 }
 
+// paceSums shortens the steps of popular items' y and x. The users of a round
+// do not see each other's steps, so together they would overshoot.
+func (s *solver) paceSums() {
+	crowd := make([]float32, len(s.items))
+	for i := range s.users {
+		u := &s.users[i]
+		// About this share of an error in the user's taste is corrected in a pass.
+		pull := float32(len(u.ratings)) / float32(len(u.ratings)+100)
+		for _, r := range u.ratings {
+			crowd[r.item] += pull
+		}
+		for _, item := range u.clicks {
+			crowd[item] += pull
+		}
+	}
+	for i := range s.items {
+		s.items[i].pace = 1 / (1 + crowding*crowd[i]/float32(len(s.rounds)))
+	}
+}
+
 // stepSums hands the user's steps to the y and x vectors of a block.
 func (s *solver) stepSums(u *fitUser, block int, step float32) {
-	keep := 1 - sumStep*step*sumPenalty
-	implicit, explicit := sumStep*norm(len(u.train)+len(u.clicks)), sumStep*norm(len(u.train))
+	implicit, explicit, decay := norm(len(u.train)+len(u.clicks)), norm(len(u.train)), step*sumPenalty
 	for _, r := range u.inBlock(block) {
 		it := &s.items[r.item]
-		kernel.Axpby(implicit, u.moved, keep, it.y)
+		kernel.Axpby(it.pace*implicit, u.moved, 1-it.pace*decay, it.y)
 		if s.terms.explicit {
-			kernel.Axpby(explicit*r.residual, u.moved, keep, it.x)
+			kernel.Axpby(it.pace*explicit*r.residual, u.moved, 1-it.pace*decay, it.x)
 		}
 	}
 	for _, item := range u.clicks {
-		if s.block(item) == block {
-			kernel.Axpby(implicit, u.moved, keep, s.items[item].y)
+		if it := &s.items[item]; s.block(item) == block {
+			kernel.Axpby(it.pace*implicit, u.moved, 1-it.pace*decay, it.y)
 		}
 	}
 }

@@ -46,8 +46,7 @@ type userState struct {
 
 	noise   float32 // the variance of this user's ratings about the model
 	pending float32 // ratings since the last sweep
-	// Users work on a copy of the levels, so that threads seldom meet at their lock.
-	levels, levelSteps levels
+	levels  levels  // a copy, renewed now and then
 }
 
 // itemState is the end of an item's row.

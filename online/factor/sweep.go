@@ -23,6 +23,8 @@ func sweepDue(user *userState, u *online.User) bool {
 	return user.pending >= minSweepRatings && 2*int(user.pending) >= len(u.History())
 }
 
+func (it *itemState) sumStep() float32 { return sweepStep / sqrt(1+sweepSettle*it.sweeps) }
+
 // sweep visits each item in the user's history. It hands y and x the steps that
 // they are owed, and adds them up afresh, since other users move them too. It
 // also takes another step on each rated item, now that more is known of the user.
@@ -56,7 +58,7 @@ func (m *Model) sweep(u *online.User, row []float32, trust float32) {
 		}
 		if m.implicit {
 			item.sweeps++
-			step := sweepStep / sqrt(1+sweepSettle*item.sweeps)
+			step := item.sumStep()
 			y := m.vector(itemRow, itemY)
 			kernel.Axpby(step*implicitWeight, owed, sweepKeep, y)
 			kernel.Axpy(implicitWeight, y, implicit)
