@@ -66,6 +66,9 @@ func (m *Model) learnRating(u *online.User, s *online.Step) {
 	changed := s.Earlier != nil && s.Earlier.Rated()
 	m.items.Lock(s.Item)
 	item := m.items.Edit(s.Item)
+	if m.explicit && changed { // a rating must not help to predict itself
+		m.rescale(row, userExplicit, 1, -s.Note*norm(u.Ratings()), m.vector(item, itemX))
+	}
 	itemRatings, mood := m.item(item).ratings, user.mood
 	residual, gain := m.correct(u, s, row, item, changed)
 	if m.implicit && s.Earlier == nil {
@@ -73,8 +76,8 @@ func (m *Model) learnRating(u *online.User, s *online.Step) {
 	}
 	if m.explicit {
 		if changed {
-			m.rescale(row, userExplicit, 1, change(u, s)*norm(u.Ratings()), m.vector(item, itemX))
 			s.Note += change(u, s)
+			m.rescale(row, userExplicit, 1, s.Note*norm(u.Ratings()), m.vector(item, itemX))
 		} else {
 			m.join(row, userExplicit, u.Ratings(), residual, item, itemX)
 			s.Note = residual
