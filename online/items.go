@@ -92,6 +92,13 @@ func (t *Items) Events(item Item) int64 {
 	return 0
 }
 
+// CountEvents is Events for a caller who holds no item's lock.
+func (t *Items) CountEvents(item Item) int64 {
+	t.stats.Lock(item)
+	defer t.stats.Unlock(item)
+	return t.Events(item)
+}
+
 func (t *Items) known(item Item) bool { return t.Born(item) != 0 || t.Listing(item) != nil }
 
 // all yields the known items.
