@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"example.com/freshet/online"
+	"example.com/freshet/online/content"
 	"example.com/freshet/online/factor"
+	"example.com/freshet/online/neighbor"
 )
 
 // Info describes a model.
@@ -38,6 +40,12 @@ func All() []Info {
 		{Name: "factored-neighborhood", Build: factor.NewAsymmetricSVD, NeedsRatings: true},
 
 		// Neighbourhood and content models.
+		{Name: "item-knn", Build: neighbor.NewItemKNN, NeedsRatings: true, Jaccard: true},
+		{Name: "user-knn", Build: neighbor.NewUserKNN, NeedsRatings: true, Jaccard: true, Solo: true},
+		{Name: "neighborhood", Build: neighbor.NewNeighborhood, NeedsRatings: true, Jaccard: true},
+		{Name: "slope-one", Build: neighbor.NewSlopeOne, NeedsRatings: true},
+		{Name: "weighted-slope-one", Build: neighbor.NewWeightedSlopeOne, NeedsRatings: true},
+		{Name: "content", Build: content.New},
 	}
 }
 
