@@ -176,6 +176,23 @@ func TestLoginThroughSentinelAndCluster(t *testing.T) {
 	}
 }
 
+func TestTLS(t *testing.T) {
+	t.Parallel()
+	certs := testrig.NewCertificates(t)
+	ca, identity := "?ca="+certs.CA, "&cert="+certs.Cert+"&key="+certs.Key
+	server := testrig.PrivateRedis(t)
+	url := "rediss://" + server.ServeTLS(certs)
+	wantUsable(t, url+ca+identity)
+	wantFailure(t, url, "?ca=FILE", false)
+	wantFailure(t, url+"?ca="+testrig.NewCertificates(t).CA+identity, "?ca=FILE", false)
+	// A refusal may reach the client as a bare reset, so only its effect is certain.
+	for _, refused := range []string{url + ca, strings.Replace(url, "rediss", "redis", 1)} {
+		if _, err := snapshot.Open(t.Context(), snapshot.Options{URL: refused, Namespace: "shop"}); err == nil || !strings.Contains(err.Error(), "TLS") {
+			t.Errorf("%s: got %v, want a hint about TLS", refused, err)
+		}
+	}
+}
+
 func wantUsable(t *testing.T, url string) {
 	t.Helper()
 	client := open(t, url, "shop")

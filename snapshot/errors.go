@@ -76,6 +76,6 @@ func diagnose(err error, namespace string) (fix string, passing bool) {
 	case answered:
 		return "if this lasts, see the server's log", true
 	default:
-		return "check that it is running and that --redis is right (rediss:// for TLS)", true
+		return "check that it is running and that --redis is right (TLS needs rediss://, and perhaps cert and key)", true
 	}
 }

@@ -154,3 +154,12 @@ func (s *RedisServer) AddUser(namespace string) string {
 		"+@read", "+@write", "+@scripting", "+@connection", "+time", "+cluster|slots")
 	return "app:open-sesame"
 }
+
+// ServeTLS opens a second port that asks for TLS with a client certificate, and
+// returns its address.
+func (s *RedisServer) ServeTLS(c Certificates) string {
+	s.t.Helper()
+	port := unusedPort(s.t)
+	s.Do("config", "set", "tls-ca-cert-file", c.CA, "tls-cert-file", c.Cert, "tls-key-file", c.Key, "tls-port", port)
+	return "127.0.0.1:" + port
+}

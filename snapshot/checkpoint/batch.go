@@ -17,7 +17,6 @@ const (
 	partSize = 512<<10 - 64
 
 	maxChunkSize = 1 << 30
-	maxShard     = 1<<16 - 1
 )
 
 // segment is what one batch added to one chain.
@@ -36,7 +35,7 @@ type chunk struct {
 }
 
 func (c chunk) valid() bool {
-	return c.Size >= 0 && c.Size <= maxChunkSize && c.FirstShard >= 0 && c.FirstShard <= c.LastShard && c.LastShard <= maxShard
+	return c.Size >= 0 && c.Size <= maxChunkSize && c.FirstShard >= 0 && c.FirstShard <= c.LastShard && c.LastShard < online.Shards
 }
 
 func (seg segment) valid() bool {

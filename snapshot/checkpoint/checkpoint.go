@@ -36,6 +36,11 @@ type Engine struct {
 	Cut func(online.CutOptions) Cut
 }
 
+// Of adapts an engine to Engine.
+func Of(engine *online.Engine) Engine {
+	return Engine{engine, func(opts online.CutOptions) Cut { return engine.Cut(opts) }}
+}
+
 // Routing fixes the function from user to home.
 type Routing struct {
 	Homes       int    `json:"homes"`

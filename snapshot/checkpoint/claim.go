@@ -37,6 +37,8 @@ type Writer struct {
 	// lost is true from the report of a loss until the commit that repairs it.
 	lost    bool
 	pending *attempt
+	// landed is the last commit, until Commit has returned it.
+	landed Result
 }
 
 // Claim takes ownership of homes, and fences out whoever had them. It returns
@@ -92,13 +94,15 @@ func (w *Writer) take(ctx context.Context, m *manifest) error {
 		h := &g.Current.Homes[number]
 		if h.Lost {
 			*h = home{}
-			w.warn("the users of home %d were lost by Redis and by their worker; its partitions are read again, "+
-				"so items count those events twice until `freshet replay --from-kafka`", number)
+			w.warn(lostHome, number)
 		}
 		h.Owner, h.Stamp = w.owner, w.stamp
 	}
 	return nil
 }
+
+const lostHome = "the users of home %d were lost by Redis and by their worker; its partitions are read again, " +
+	"so items count those events twice until `freshet replay --from-kafka`"
 
 func emptyState(routing Routing) *state {
 	return &state{Routing: routing, Homes: make([]home, routing.Homes)}

@@ -34,7 +34,8 @@ type attempt struct {
 // Commit waits for this worker's turn, pulls, calls take for a cut and its
 // progress, and stores both or neither. take should stop learning only while it
 // runs. Commit ends the cut; when Redis fails at the last step, the next Pull or
-// Commit does. It returns the errors of Pull, and snapshot.ErrFull.
+// Commit does, and the next Commit reports it. Its errors are those of Pull, and
+// snapshot.ErrFull.
 //
 // Call it at every interval even when idle. It then writes nothing, unless a
 // chain is due to be repaired, compacted or cleared of forgotten users.
@@ -47,13 +48,17 @@ func (w *Writer) Commit(ctx context.Context, take func(online.CutOptions) (Cut, 
 	if err := w.awaitTurn(ctx); err != nil {
 		return Result{Pulled: pulled}, err
 	}
-	var result Result
 	more, err := w.Pull(ctx)
+	before := w.seen
 	if err == nil {
-		result, err = w.write(ctx, take)
+		err = w.write(ctx, take)
 	}
-	if result.Sequence == 0 {
+	if err != nil || w.seen == before {
 		_, _ = w.lease(ctx, 0) // It expires anyway.
+	}
+	var result Result
+	if err == nil {
+		result, w.landed = w.landed, Result{}
 	}
 	if errors.Is(err, snapshot.ErrFull) {
 		_, _ = w.store.Collect(ctx) // This may make room for the next try.
@@ -62,14 +67,13 @@ func (w *Writer) Commit(ctx context.Context, take func(online.CutOptions) (Cut, 
 	return result, err
 }
 
-func (w *Writer) write(ctx context.Context, take func(online.CutOptions) (Cut, Progress)) (Result, error) {
+func (w *Writer) write(ctx context.Context, take func(online.CutOptions) (Cut, Progress)) error {
 	p := w.plan()
-	cut, progress := take(online.CutOptions{
-		Home:         w.claim.Partitioner.under(w.claim.Routing),
-		WholeHome:    func(number int) bool { return p.homes[number] },
-		WholeItems:   p.items,
-		WholeCatalog: p.catalog,
-	})
+	opts := online.CutOptions{Home: w.claim.Partitioner.under(w.claim.Routing), WholeItems: p.items, WholeCatalog: p.catalog}
+	if len(p.homes) > 0 { // Without WholeHome, the engine need not visit every user.
+		opts.WholeHome = func(number int) bool { return p.homes[number] }
+	}
+	cut, progress := take(opts)
 	a := &attempt{cut: cut, batch: w.store.newBatch(w.seen.Sequence, w.claim.Routing.Homes), homes: w.Homes()}
 	changed := p.due || progress.Changed || progress.Users != w.seen.live().Current.userCount(w.claim.Homes)
 	for _, number := range w.claim.Homes {
@@ -79,7 +83,7 @@ func (w *Writer) write(ctx context.Context, take func(online.CutOptions) (Cut, P
 	}
 	if !changed {
 		cut.Abandon()
-		return Result{}, nil
+		return nil
 	}
 	err := cut.Encode(func(c online.Chunk) error { return w.writeChunk(ctx, a.batch, c) })
 	if err == nil {
@@ -88,17 +92,17 @@ func (w *Writer) write(ctx context.Context, take func(online.CutOptions) (Cut, P
 	if err != nil {
 		cut.Abandon()
 		a.batch.discard(ctx)
-		return Result{}, err
+		return err
 	}
 	w.pending = a
 	landed, err := w.settle(ctx)
 	if landed {
-		return a.result, nil
+		return nil
 	}
 	if err == nil {
 		_, err = w.Pull(ctx) // It says why, if there is more to it than a lost race.
 	}
-	return Result{}, cmp.Or(err, ErrBehind)
+	return cmp.Or(err, ErrBehind)
 }
 
 func (p Partitioner) under(routing Routing) func(string) int {
@@ -182,6 +186,6 @@ func (w *Writer) settle(ctx context.Context) (landed bool, err error) {
 		return false, nil
 	}
 	a.cut.Commit()
-	w.seen, w.committed, w.lost = a.change.next, a.homes, false
+	w.seen, w.committed, w.landed, w.lost = a.change.next, a.homes, a.result, false
 	return true, nil
 }

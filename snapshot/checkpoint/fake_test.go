@@ -124,7 +124,7 @@ func (c *counter) cut(o online.CutOptions) checkpoint.Cut {
 		for first := 0; first < online.Shards; first += width {
 			add(online.Chunk{Kind: online.UserChunk, Home: home, FirstShard: first, LastShard: first + width - 1}, c.users, c.padding,
 				func(user string) bool {
-					return (o.WholeHome(home) || cut.users[user]) && o.Home(user) == home && online.ShardOf(user)/width*width == first
+					return (o.WholeHome != nil && o.WholeHome(home) || cut.users[user]) && o.Home(user) == home && online.ShardOf(user)/width*width == first
 				})
 		}
 	}

@@ -61,6 +61,9 @@ func TestLostRequestOrReplyCountsEventsOnce(t *testing.T) {
 					b = w.start(1)
 					b.step()
 				}
+				if a.step().Sequence == 0 {
+					t.Error("the commit was never reported")
+				}
 				w.run(1, a, b)
 				w.check()
 			})
@@ -229,6 +232,22 @@ func TestFlushWhileAWorkerIsDead(t *testing.T) {
 	got := newCounter()
 	wantError(t, must(w.store.View(ctx, checkpoint.Live))(t).LoadAll(ctx, got), nil)
 	wantEqual(t, "users are exact", maps.Equal(got.users, w.expected().users), true)
+}
+
+func TestRerouteAfterAHomeWasLostKeepsTheOtherUsers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, testrig.Redis(t), 2)
+	a, dead := w.start(0), w.start(1)
+	w.run(2, dead, a)
+	w.flush()
+	a.wantRefusal(checkpoint.ErrStateLost)
+	w.wait(11 * time.Second)
+	a.step()
+	w.routing.Partitioner = "other"
+	wantError(t, w.store.Reroute(ctx, w.routing, partition, newEngine), checkpoint.ErrSuperseded)
+	heir := w.start(0, 1)
+	wantEqual(t, "users", len(heir.engine.users), len(a.engine.users))
+	wantEqual(t, "offsets of the lost home", len(heir.homes[1].Offsets), 0)
 }
 
 func TestFailoverToAReplicaThatIsBehind(t *testing.T) {

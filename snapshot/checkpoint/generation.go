@@ -36,7 +36,9 @@ func (s *Store) Save(ctx context.Context, r Rebuild, take func(online.CutOptions
 }
 
 func encodeWhole(take func(online.CutOptions) Cut, homeOf func(string) int, emit func(online.Chunk) error) error {
-	cut := take(online.CutOptions{Home: homeOf, WholeHome: func(int) bool { return true }, WholeItems: true, WholeCatalog: true})
+	opts := online.Whole
+	opts.Home = homeOf
+	cut := take(opts)
 	defer cut.Abandon()
 	return cut.Encode(emit)
 }

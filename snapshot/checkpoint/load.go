@@ -37,13 +37,14 @@ func (m *manifest) spans(st *state, homes []int) []span {
 }
 
 func (sp span) damage(segment int, key, problem string) *DamageError {
-	name := homeName(sp.home)
+	var name string
 	switch sp.kind {
 	case online.ItemChunk:
 		name = itemsName
 	case online.CatalogChunk:
 		name = catalogName
 	default:
+		name = homeName(sp.home)
 	}
 	return &DamageError{Chain: name, Key: key, Problem: problem, chainID: sp.ID, segment: segment}
 }

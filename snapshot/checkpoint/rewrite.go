@@ -13,7 +13,9 @@ import (
 type NewEngine func(settings map[string]string) (Engine, error)
 
 // Reroute stores the live model under another routing; call it after ErrRouting,
-// then claim again. It ends all claims and holds every user in memory for a
+// then claim again, also after ErrSuperseded.
+//
+// It ends all claims and holds every user in memory for a
 // moment. Home h keeps its offsets and state. Several workers may call it at once,
 // but that wastes work: leave it to the one with home 0.
 func (s *Store) Reroute(ctx context.Context, routing Routing, partitioner Partitioner, newEngine NewEngine) error {
@@ -50,6 +52,9 @@ func (s *Store) Reroute(ctx context.Context, routing Routing, partitioner Partit
 		st.shareUsers(st.allHomes(), old.userCount(old.allHomes()))
 		for number := range st.Homes {
 			h := &st.Homes[number]
+			if h.Lost {
+				*h = home{}
+			}
 			h.Users.restart(b.segment(b.users[number]), from.Sequence, set)
 		}
 		m.newEpoch(s.now())
@@ -57,6 +62,9 @@ func (s *Store) Reroute(ctx context.Context, routing Routing, partitioner Partit
 	})
 	if damage, ok := errors.AsType[*DamageError](err); ok {
 		return s.fallBack(ctx, from, damage)
+	}
+	if lost := slices.IndexFunc(old.Homes, func(h home) bool { return h.Lost }); err == nil && lost >= 0 {
+		return fmt.Errorf("%w, but "+lostHome, ErrSuperseded, lost)
 	}
 	return err
 }
