@@ -21,9 +21,9 @@ import (
 
 var writeSample = flag.Bool("write-sample", false, "write the sample of a new format into testdata")
 
-func realEngine(t testing.TB) *online.Engine {
+func realEngine(t testing.TB, model string) *online.Engine {
 	opts := online.DefaultOptions()
-	opts.Model, opts.Factors, opts.Threads = "svdpp", 4, 1
+	opts.Model, opts.Factors, opts.Threads = model, 4, 1
 	return must(models.New(opts))(t)
 }
 
@@ -48,8 +48,8 @@ type realWorker struct {
 	offset int64
 }
 
-func (w *world) startReal(t testing.TB, homes ...int) *realWorker {
-	k := &realWorker{t: t, engine: realEngine(t), home: homes[0]}
+func (w *world) startReal(t testing.TB, model string, homes ...int) *realWorker {
+	k := &realWorker{t: t, engine: realEngine(t, model), home: homes[0]}
 	k.Writer = must(w.store.Claim(ctx, checkpoint.Claim{Homes: homes, Routing: w.routing, Partitioner: partition, Settings: k.engine.Settings()}))(t)
 	k.offset = must(k.Restore(ctx, k.engine))(t)[k.home].Offsets["events"].Offset
 	return k
@@ -89,18 +89,18 @@ func wantSameHistories(t *testing.T, got, want *online.Engine) {
 
 func TestRestartsDoNotChangeTheRealModel(t *testing.T) {
 	t.Parallel()
-	w, events, want := newWorld(t, testrig.Redis(t), 3), ratings(3000, 200), realEngine(t)
+	w, events, want := newWorld(t, testrig.Redis(t), 3), ratings(3000, 200), realEngine(t, "svdpp")
 	want.Learn(events)
-	k := w.startReal(t, 0, 1, 2)
+	k := w.startReal(t, "svdpp", 0, 1, 2)
 	for i := range 30 {
 		k.learn(events[k.offset:][:100])
 		w.wait(time.Hour)
 		if i%4 == 1 {
-			k = w.startReal(t, 0, 1, 2)
+			k = w.startReal(t, "svdpp", 0, 1, 2)
 		}
 	}
 	wantSameHistories(t, k.engine, want)
-	one := realEngine(t)
+	one := realEngine(t, "svdpp")
 	wantError(t, must(w.store.View(ctx, checkpoint.Live))(t).LoadUser(ctx, one, "user7", partition), nil)
 	wantEqual(t, "users loaded for one", one.UserCount(), 1)
 	for _, got := range []*online.Engine{k.engine, one} {
@@ -110,13 +110,13 @@ func TestRestartsDoNotChangeTheRealModel(t *testing.T) {
 
 func TestRealEnginesShareItemsForgetAndReroute(t *testing.T) {
 	t.Parallel()
-	w, want := newWorld(t, testrig.Redis(t), 2), realEngine(t)
-	fresh := func(map[string]string) (checkpoint.Engine, error) { return checkpoint.Of(realEngine(t)), nil }
+	w, want := newWorld(t, testrig.Redis(t), 2), realEngine(t, "svdpp")
+	fresh := func(map[string]string) (checkpoint.Engine, error) { return checkpoint.Of(realEngine(t, "svdpp")), nil }
 	events := ratings(2000, 200)
 	events[300].User = "the forgotten"
 	events[1500] = online.Event{Kind: online.Forget, User: "the forgotten", Time: events[1500].Time}
 	want.Learn(events)
-	workers := []*realWorker{w.startReal(t, 0), w.startReal(t, 1)}
+	workers := []*realWorker{w.startReal(t, "svdpp", 0), w.startReal(t, "svdpp", 1)}
 	for round, some := range slices.Collect(slices.Chunk(events, 100)) {
 		for home, k := range workers {
 			k.learn(slices.DeleteFunc(slices.Clone(some), func(e online.Event) bool { return partition(w.routing, e.User) != home }))
@@ -125,6 +125,7 @@ func TestRealEnginesShareItemsForgetAndReroute(t *testing.T) {
 			must(w.store.Import(ctx, bytes.NewReader(w.export()), "a copy with the user in it"))(t)
 		}
 	}
+	wantEqual(t, "held at first", w.holds("the forgotten"), true)
 	for range 24 {
 		w.wait(time.Hour)
 		workers[0].learn(nil)
@@ -132,12 +133,10 @@ func TestRealEnginesShareItemsForgetAndReroute(t *testing.T) {
 		must(w.store.Scrub(ctx, fresh))(t)
 		must(w.store.Collect(ctx))(t)
 	}
-	for key, data := range w.chunks() {
-		wantEqual(t, "the user is in "+key, strings.Contains(data, "the forgotten"), false)
-	}
+	wantEqual(t, "held a day later", w.holds("the forgotten"), false)
 	w.routing.Homes = 3
 	wantError(t, w.store.Reroute(ctx, w.routing, partition, fresh), nil)
-	wantSameHistories(t, w.startReal(t, 0, 1, 2).engine, want)
+	wantSameHistories(t, w.startReal(t, "svdpp", 0, 1, 2).engine, want)
 }
 
 // sample is a namespace as Redis holds it, without the namespace in its keys.
@@ -150,14 +149,14 @@ type sample struct {
 func TestSampleOfFormat1Opens(t *testing.T) {
 	t.Parallel()
 	const dump, export = "testdata/format1.json", "testdata/format1.export"
-	url, want := testrig.Redis(t), realEngine(t)
+	url, want := testrig.Redis(t), realEngine(t, "baseline")
 	events := append(ratings(38, 8),
 		online.Event{Kind: online.ItemUpdate, Item: "item1", Details: &online.Details{Title: new("Dune")}},
 		online.Event{Kind: online.Forget, User: "user3"})
 	want.Learn(events)
 	if *writeSample {
 		w := newWorld(t, url, 2)
-		k := w.startReal(t, 0, 1)
+		k := w.startReal(t, "baseline", 0, 1)
 		for some := range slices.Chunk(events, 10) {
 			k.learn(some)
 		}
@@ -179,7 +178,7 @@ func TestSampleOfFormat1Opens(t *testing.T) {
 	id := must(imported.store.Import(ctx, bytes.NewReader(must(os.ReadFile(export))(t)), export))(t)
 	wantError(t, imported.store.Promote(ctx, id), nil)
 	for _, w := range []*world{stored, imported} {
-		k := w.startReal(t, 0, 1)
+		k := w.startReal(t, "baseline", 0, 1)
 		wantEqual(t, "offset", k.offset, 40)
 		wantSameHistories(t, k.engine, want)
 		item, _ := k.engine.Item("item1")

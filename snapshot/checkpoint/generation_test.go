@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -93,10 +91,7 @@ func TestForgottenUserLeavesEveryCheckpointWithinADay(t *testing.T) {
 		a, b := w.start(0), w.start(1)
 		w.run(3, a, b)
 		w.send(online.Event{Kind: online.Forget, User: "ada"})
-		held := func() bool {
-			return slices.ContainsFunc(slices.Collect(maps.Values(w.chunks())), func(data string) bool { return strings.Contains(data, `"ada"`) })
-		}
-		wantEqual(t, "held at first", held(), true)
+		wantEqual(t, "held at first", w.holds(`"ada"`), true)
 		for range 24 {
 			if busy {
 				w.click(5)
@@ -107,7 +102,7 @@ func TestForgottenUserLeavesEveryCheckpointWithinADay(t *testing.T) {
 			must(w.store.Collect(ctx))(t)
 			w.wait(time.Hour)
 		}
-		wantEqual(t, "held a day later", held(), false)
+		wantEqual(t, "held a day later", w.holds(`"ada"`), false)
 		wantEqual(t, "generations", w.generations(), "1 2* 3")
 		w.wait(24 * time.Hour)
 		wantEqual(t, "scrubbed again", len(must(w.store.Scrub(ctx, newEngine))(t)), 0)

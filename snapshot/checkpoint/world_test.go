@@ -126,6 +126,15 @@ func (w *world) chunks() map[string]string {
 	return found
 }
 
+func (w *world) holds(text string) bool {
+	for _, data := range w.chunks() {
+		if strings.Contains(data, text) {
+			return true
+		}
+	}
+	return false
+}
+
 // chunksOf returns the keys that a commit wrote with some text in them.
 func (w *world) chunksOf(commit checkpoint.Result, text string) (keys []string) {
 	w.t.Helper()
