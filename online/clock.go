@@ -57,6 +57,11 @@ func (c *clock) observe(t int64) {
 }
 
 func (c *clock) median() int64 {
+	// Times nearly always come in order, and then the middle one needs no sorting.
+	older, newer := c.latest[c.next:], c.latest[:c.next]
+	if slices.IsSorted(older) && slices.IsSorted(newer) && (len(newer) == 0 || older[len(older)-1] <= newer[0]) {
+		return c.latest[(int(c.next)+len(c.latest)/2)%len(c.latest)]
+	}
 	times := c.latest
 	slices.Sort(times[:])
 	return times[len(times)/2]

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/table"
 )
 
@@ -143,7 +144,7 @@ func trendAt(row []float32, now int64) float32 {
 	if x < 0.05 {
 		return row[statTrend] * (1 - x*(1-x/2))
 	}
-	return row[statTrend] * float32(math.Exp(-float64(x)))
+	return row[statTrend] * kernel.Exp(-x)
 }
 
 func mergeStats(mine, base, theirs []float32) {
