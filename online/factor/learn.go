@@ -20,6 +20,10 @@ const (
 	moodKeep   = 0.875   // of the mood, from one rating to the next
 	moodHalves = 600_000 // milliseconds
 
+	// The steps do not cancel exactly, so a user who keeps changing their mind
+	// about an item soon stops moving it.
+	sharedChanges = 8
+
 	noiseRatings = 48 // what the prior of a user's noise is worth
 	tailFreedom  = 32 // of the Student t that errors follow
 )
@@ -27,6 +31,7 @@ const (
 // Learn takes one event.
 func (m *Model) Learn(u *online.User, s *online.Step) {
 	switch {
+	case m.deferred:
 	case s.Rated:
 		m.learnRating(u, s)
 	case m.users.Row(u) != nil:
@@ -50,7 +55,8 @@ func (m *Model) learnRating(u *online.User, s *online.Step) {
 	first := m.users.Row(u) == nil
 	row := m.users.Edit(u)
 	user := m.user(row)
-	teach := m.habits && user.levels.wants(s)
+	changed := s.Earlier != nil && s.Earlier.Rated()
+	teach := m.habits && !changed && user.levels.wants(s)
 	if first || teach {
 		user.levels = m.levels()
 		teach = teach && user.levels.wants(s)
@@ -58,111 +64,88 @@ func (m *Model) learnRating(u *online.User, s *online.Step) {
 	if m.factors() && (first && len(u.History()) > 0 || sweepDue(user, u)) {
 		m.sweep(u, row, s.Trust)
 	}
-	user.pending++
 	if m.habits {
 		user.fade(moodKeep * moodLeft(max(s.Gap, u.Idle())))
 	}
 
-	changed := s.Earlier != nil && s.Earlier.Rated()
+	var f forecast
 	m.items.Lock(s.Item)
-	item := m.items.Edit(s.Item)
-	if m.explicit && changed { // a rating must not help to predict itself
-		m.rescale(row, userExplicit, 1, -s.Note*norm(u.Ratings()), m.vector(item, itemX))
-	}
-	itemRatings, mood := m.item(item).ratings, user.mood
-	residual, gain := m.correct(u, s, row, item, changed)
-	if m.implicit && s.Earlier == nil {
-		m.join(row, userImplicit, len(u.History()), 1, item, itemY)
-	}
-	if m.explicit {
-		if changed {
-			s.Note += change(u, s)
-			m.rescale(row, userExplicit, 1, s.Note*norm(u.Ratings()), m.vector(item, itemX))
-		} else {
-			m.join(row, userExplicit, u.Ratings(), residual, item, itemX)
-			s.Note = residual
-		}
+	if itemRow := m.items.Edit(s.Item); changed {
+		m.replace(&f, u, s, row, itemRow)
+	} else {
+		m.add(&f, u, s, row, itemRow)
 	}
 	m.items.Unlock(s.Item)
 
 	if teach {
-		m.teachLevels(gain, novelty(float32(u.Ratings())), novelty(itemRatings), mood)
+		m.teachLevels(&f)
 	}
 }
 
-// correct takes the Kalman step for a rating, and returns r − b_ui as it was
-// before, and the error over its variance.
-func (m *Model) correct(u *online.User, s *online.Step, row, itemRow []float32, changed bool) (residual, gain float32) {
+// add learns a user's first rating of an item.
+func (m *Model) add(f *forecast, u *online.User, s *online.Step, row, itemRow []float32) {
 	user, item := m.user(row), m.item(itemRow)
-	who, what := user.rater(u.Ratings()), item.standing()
-	residual = standard(u.Scale, s.Rating) - user.levels.expect(who, what)
-
-	var dot, variance float32
-	if m.factors() {
-		dot, variance = kernel.Forecast(m.vector(row, userTaste), m.vector(row, userVariance),
-			m.vector(itemRow, itemQ), m.vector(itemRow, itemVariance))
-	}
-	// Each cov is the covariance of a parameter with the prediction.
-	slope, moody := 1+user.sensitivity, 1-user.levels.steady
-	biasCov, moodCov := user.biasVar+moody*user.biasMoodCov, moody*user.moodVar+user.biasMoodCov
-	sensitivityCov, nicheCov, itemCov := user.sensitivityVar*what.bias, user.nicheVar*what.obscurity, item.biasVar*slope
-	variance += biasCov + moodCov*moody + sensitivityCov*what.bias + nicheCov*what.obscurity + itemCov*slope
-	precision := s.Trust / (user.noise + s.Trust*variance)
-
-	// news scales the fall in variance, and fresh the drift.
-	var news, fresh float32
-	surprise, e := residual, residual-moody*user.mood-dot
-	if changed {
-		// The old rating has been counted, so only the difference is.
-		surprise = change(u, s)
-		gain = surprise * precision
-	} else {
-		gain, news, fresh = e*precision*(tailFreedom+1)/(tailFreedom+e*e*precision), precision, 1
-		share := user.noise * precision
-		user.noise += (share*(share*e*e+variance) - user.noise) / float32(u.Ratings()+noiseRatings)
-		user.noise = max(user.noise, noisePrior/10)
-		item.ratings++
+	m.forecast(f, u, s, row, itemRow)
+	f.gain = f.miss * f.precision * (tailFreedom + 1) / (tailFreedom + f.miss*f.miss*f.precision)
+	share := user.noise * f.precision
+	user.noise += (share*(share*f.miss*f.miss+f.variance) - user.noise) / float32(u.Ratings()+noiseRatings)
+	user.noise = max(user.noise, noisePrior/10)
+	user.pending++
+	item.ratings++
+	m.moveBiases(f, user, item, f.residual)
+	m.settleBiases(f, user, item)
+	if !m.factors() {
+		return
 	}
 
-	if m.userBias {
-		user.bias += biasCov * gain
-		user.biasVar += fresh*moody*moody*userBiasDrift - biasCov*biasCov*news
-		item.bias += itemCov * gain
-		item.biasVar += fresh*itemBiasDrift - itemCov*itemCov*news
-	} else {
-		item.bias += surprise / (item.ratings + biasRidge) // a running mean, whatever the factors say
-	}
-	if m.habits {
-		user.mood += moodCov * gain
-		user.moodVar -= moodCov * moodCov * news
-		user.biasMoodCov -= biasCov * moodCov * news
-		user.sensitivity += sensitivityCov * gain
-		user.sensitivityVar -= sensitivityCov * sensitivityCov * news
-		user.niche += nicheCov * gain
-		user.nicheVar -= nicheCov * nicheCov * news
-	}
-	if m.factors() {
-		m.correctFactors(row, itemRow, gain, news, fresh)
-	}
-	return residual, gain
-}
-
-// change is how far a rating is from the one that it replaces.
-func change(u *online.User, s *online.Step) float32 {
-	return standard(u.Scale, s.Rating) - standard(u.Scale, s.Earlier.Rating)
-}
-
-func (m *Model) correctFactors(row, itemRow []float32, gain, news, fresh float32) {
 	q := m.vector(itemRow, itemQ)
 	if m.implicit {
-		kernel.Axpy(gain, q, m.vector(row, userOwed))
+		kernel.Axpy(f.gain, q, m.vector(row, userOwed))
 	}
 	var drift float32
 	if m.own {
-		drift = fresh * ownDrift
+		drift = ownDrift
 	}
 	kernel.Correct(m.vector(row, userTaste), m.vector(row, userVariance), q, m.vector(itemRow, itemVariance),
-		gain, ownShrink*news, drift, qShrink*news, fresh*qDrift/float32(m.k))
+		f.gain, ownShrink*f.precision, drift, qShrink*f.precision, qDrift/float32(m.k))
+	if m.implicit && s.Earlier == nil {
+		m.join(row, userImplicit, len(u.History()), 1, itemRow, itemY)
+	}
+	if m.explicit {
+		s.Note = f.residual
+		m.join(row, userExplicit, u.Ratings(), s.Note, itemRow, itemX)
+	}
+}
+
+// replace learns a changed rating. The old one has been counted, so only the
+// difference is, and no variance falls.
+func (m *Model) replace(f *forecast, u *online.User, s *online.Step, row, itemRow []float32) {
+	change := standard(u.Scale, s.Rating) - standard(u.Scale, s.Earlier.Rating)
+	if m.explicit { // a rating must not help to predict itself
+		m.rescale(row, userExplicit, 1, -s.Note*norm(u.Ratings()), m.vector(itemRow, itemX))
+	}
+	m.forecast(f, u, s, row, itemRow)
+	// The prediction may not move away from the new rating, or past it, or many
+	// changes could add up to anything.
+	reach := f.miss / f.variance
+	f.gain = min(max(change*f.precision, min(reach, 0)), max(reach, 0))
+	shared := s.Earlier.Repeats() < sharedChanges
+	if !shared {
+		f.itemCov = 0
+	}
+	m.moveBiases(f, m.user(row), m.item(itemRow), change)
+	if m.factors() {
+		taste, tasteVariance, q := m.vector(row, userTaste), m.vector(row, userVariance), m.vector(itemRow, itemQ)
+		if shared {
+			kernel.Correct(taste, tasteVariance, q, m.vector(itemRow, itemVariance), f.gain, 0, 0, 0, 0)
+		} else {
+			kernel.AddProduct(f.gain, tasteVariance, q, taste)
+		}
+	}
+	if m.explicit {
+		s.Note += change
+		m.rescale(row, userExplicit, 1, s.Note*norm(u.Ratings()), m.vector(itemRow, itemX))
+	}
 }
 
 // join adds weight times one of an item's vectors to a user's sum over n items.

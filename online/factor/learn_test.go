@@ -2,6 +2,7 @@ package factor_test
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"testing"
@@ -79,6 +80,23 @@ func TestAChangedRatingReplacesTheOld(t *testing.T) {
 				t.Errorf("after %v: %.3f, want about %.3f as after a single 5 (a single 1 gives %.3f)", values, got, high, low)
 			}
 		}
+	})
+}
+
+func TestEndlessChangesDoNotDiverge(t *testing.T) {
+	events := tastes(100, 40, 20)
+	eachModel(t, func(t *testing.T, model string) {
+		e := newEngine(t, model, 1)
+		e.Learn(events)
+		before := heldOutRMSE(t, e, events)
+		random := rand.New(rand.NewPCG(1, 1))
+		for n := range int64(30_000) {
+			usual := events[random.IntN(len(events))].Value // so that the scale stays as it is
+			ev := rating("ada", "i"+strconv.Itoa(random.IntN(5)), usual)
+			ev.Time = 1e12 + n*600_000 // slowly enough to be trusted
+			learn(e, ev)
+		}
+		checkRMSE(t, "other users", heldOutRMSE(t, e, events), before+0.05)
 	})
 }
 

@@ -19,6 +19,9 @@ func (l *levels) wants(s *online.Step) bool {
 	return l.ratings < youngLevels || table.Mix(s.Seq)%levelSample == 0
 }
 
+// moody is the weight of a mood, and of the drift of a user's bias.
+func (l *levels) moody() float32 { return 1 - l.steady }
+
 // levels returns the shared levels.
 func (m *Model) levels() (l levels) {
 	m.shared.Lock(online.Global)
@@ -31,13 +34,13 @@ func (m *Model) levels() (l levels) {
 
 // teachLevels takes a gradient step. The error must come from the levels as
 // they are now: steps from many users' old copies would add up and overshoot.
-func (m *Model) teachLevels(gain, userNovelty, itemNovelty, mood float32) {
+func (m *Model) teachLevels(f *forecast) {
 	m.shared.Lock(online.Global)
 	l := view[levels](m.shared.Edit(online.Global))
-	l.mean += levelStep * gain
-	l.newUser += levelStep * gain * userNovelty
-	l.newItem += levelStep * gain * itemNovelty
-	l.steady = min(max(l.steady-moodStep*gain*mood, -0.5), 0.8)
+	l.mean += levelStep * f.gain
+	l.newUser += levelStep * f.gain * f.who.novelty
+	l.newItem += levelStep * f.gain * f.what.novelty
+	l.steady = min(max(l.steady-moodStep*f.gain*f.mood, -0.5), 0.8)
 	l.ratings++
 	m.shared.Unlock(online.Global)
 }

@@ -19,7 +19,7 @@ func (m *Model) profile(u *online.User) profile {
 		return profile{rater: rater{novelty: 1}, levels: m.levels()}
 	}
 	user := m.user(row)
-	p := profile{rater: user.rater(u.Ratings()), levels: user.levels, mood: (1 - user.levels.steady) * user.mood}
+	p := profile{rater: user.rater(u.Ratings()), levels: user.levels, mood: user.levels.moody() * user.mood}
 	if m.factors() {
 		p.taste = m.vector(row, userTaste)
 	}

@@ -7,9 +7,13 @@ import (
 	"example.com/freshet/online/internal/kernel"
 )
 
+// Defer stops online learning until the next refit, which starts from nothing anyway.
+func (m *Model) Defer() { m.deferred = true }
+
 // Refit fits the model to all histories at once, and leaves it ready to go on
 // learning online. If the context ends first, the model stays as it was.
 func (m *Model) Refit(r *online.Refit) {
+	m.deferred = false
 	users, items, fits := m.collect(r)
 	if len(users) == 0 {
 		return
@@ -21,7 +25,7 @@ func (m *Model) Refit(r *online.Refit) {
 	}
 	r.Passes = max(r.Passes, passes)
 	s.parallel(func(group int) { s.eachUser(group, s.gather) })
-	s.levels.steady, s.levels.ratings = m.levels().steady, float32(s.ratings)
+	s.levels.steady = 0.4 // the refit says nothing of moods, so start between the extremes
 	*view[levels](m.shared.Edit(online.Global)) = s.levels
 	tasteSquares, qSquares := s.meanSquares()
 	m.keepItems(r, s, items, tasteSquares)
@@ -88,10 +92,10 @@ func settled(prior, evidence float32) float32 { return prior / (1 + prior*eviden
 func (m *Model) keepItems(r *online.Refit, s *solver, items []online.Item, tasteSquares []float32) {
 	// An item that is in no history any more has factors in a basis that is gone.
 	for _, item := range r.Items {
-		if m.factors() && m.items.Row(item) != nil {
+		if m.items.Row(item) != nil {
 			row := m.items.Edit(item)
-			clear(row[:m.itemScalars])
-			fill(m.vector(row, itemVariance), qPrior/float32(m.k))
+			clear(row)
+			m.startItem(row, online.NewRand(m.seed, m.catalog.Key(item)))
 		}
 	}
 	for i, item := range items {

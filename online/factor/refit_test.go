@@ -41,6 +41,24 @@ func TestLearningCarriesOnFromARefit(t *testing.T) {
 	})
 }
 
+func TestExpectingARefitChangesNoResult(t *testing.T) {
+	events := tastes(100, 40, 20)
+	past, future := events[:1500], events[1500:]
+	eachModel(t, func(t *testing.T, model string) {
+		plain, expecting := newEngine(t, model, 1), newEngine(t, model, 1)
+		expecting.ExpectRefit(0)
+		for _, e := range []*online.Engine{plain, expecting} {
+			e.Learn(past)
+			learn(e, online.Event{User: "u1", Item: "clicked"}, online.Event{User: "clicker", Item: "i1"})
+			refit(t, e, 0)
+			e.Learn(future)
+		}
+		if got, want := heldOutRMSE(t, expecting, events), heldOutRMSE(t, plain, events); got != want {
+			t.Errorf("RMSE = %v, want %v", got, want)
+		}
+	})
+}
+
 func TestEpochsSetsThePasses(t *testing.T) {
 	e := newEngine(t, "svdpp", 1)
 	e.Learn(tastes(300, 100, 20))

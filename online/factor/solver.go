@@ -173,8 +173,10 @@ func (s *solver) descend(ctx context.Context, passes int, step float32, seed uin
 		s.split(false, seed)
 	}
 	s.fitBiases(biasSweeps)
-	// However many the passes, the step ends where blindPasses would take it.
-	return s.anneal(ctx, passes, step, pow(stepDecay, blindPasses/float32(passes)))
+	// Nothing stops these passes early, so together they go about as far as
+	// blindPasses would, and no further.
+	haste := blindPasses / float32(passes)
+	return s.anneal(ctx, passes, step*min(haste, 2), pow(stepDecay, haste))
 }
 
 func (s *solver) anneal(ctx context.Context, passes int, step, decay float32) (made int) {

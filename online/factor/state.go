@@ -27,12 +27,14 @@ import (
 // and items differ from the rest.
 type Model struct {
 	terms
-	k       int
-	threads int
-	seed    uint64
-	users   *online.UserColumn
-	items   *online.ItemColumn
-	shared  *online.ItemColumn // the levels, in the row of online.Global
+	k        int
+	threads  int
+	seed     uint64
+	catalog  *online.Items
+	users    *online.UserColumn
+	items    *online.ItemColumn
+	shared   *online.ItemColumn // the levels, in the row of online.Global
+	deferred bool               // a refit will follow
 
 	// Where the scalars start in a row. They follow the vectors.
 	userScalars, itemScalars int
@@ -75,7 +77,7 @@ const (
 
 func newModel(s *online.Schema, t terms) *Model {
 	t.habits = t.habits && !s.Options.Textbook
-	m := &Model{terms: t, k: s.Options.Factors, threads: s.Options.Threads, seed: s.Options.Seed}
+	m := &Model{terms: t, k: s.Options.Factors, threads: s.Options.Threads, seed: s.Options.Seed, catalog: s.Items()}
 	itemRules := []table.Merge{itemQ: table.Step, itemVariance: table.Min, itemY: table.Step, itemX: table.Step}
 	userVectors, itemVectors := 0, 0
 	switch {
@@ -186,5 +188,6 @@ func fill(values []float32, x float32) {
 
 // standard puts a rating in units of the spread.
 func standard(scale online.Scale, rating float32) float32 {
-	return (scale.Tame(rating) - scale.Mean) / scale.Spread
+	const limit = 8 // the spread is tiny for as long as nearly all ratings are equal
+	return min(max((scale.Tame(rating)-scale.Mean)/scale.Spread, -limit), limit)
 }
