@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"example.com/freshet/consumer"
+	"example.com/freshet/consumer/kafka"
 	"example.com/freshet/consumer/logfile"
 	"example.com/freshet/online"
 	"example.com/freshet/online/eval"
@@ -26,6 +27,7 @@ type Config struct {
 	Model    online.Options
 	Decoding consumer.Options
 	Files    logfile.Options
+	Kafka    kafka.Options
 	Redis    snapshot.Options
 
 	// ListSize is the number of items in a stored list.
@@ -45,7 +47,7 @@ type Config struct {
 func New() *Config {
 	c := &Config{
 		Model: online.DefaultOptions(), Decoding: consumer.DefaultOptions(), Files: logfile.DefaultOptions(),
-		Redis: snapshot.DefaultOptions(),
+		Kafka: kafka.DefaultOptions(), Redis: snapshot.DefaultOptions(),
 		ListSize: eval.DefaultOptions().ListSize, LogLevel: "info", LogFormat: "text",
 		groups: map[Group]*pflag.FlagSet{},
 	}
@@ -60,7 +62,7 @@ func New() *Config {
 func (c *Config) Validate(groups ...Group) error {
 	checks := map[Group]func() error{
 		General: c.validateGeneral, Model: c.validateModel, Events: c.Decoding.Validate,
-		Redis: c.Redis.Validate,
+		Kafka: c.Kafka.Validate, Redis: c.Redis.Validate,
 	}
 	var errs []error
 	for _, group := range groups {

@@ -91,6 +91,18 @@ func (c *Config) bindInput() {
 }
 
 func (c *Config) bindServers() {
+	f, o := c.Flags(Kafka), &c.Kafka
+	f.StringSliceVar(&o.Brokers, "brokers", o.Brokers, "Kafka's `ADDRESSES`, as host:port separated by commas")
+	f.StringSliceVar(&o.Topics, "topics", o.Topics, "the `TOPICS` that hold events, separated by commas")
+	f.Var((*Duration)(&o.Timeout), "kafka-timeout", "how long a broker may stay silent before a request fails")
+	f.BoolVar(&o.TLS, "kafka-tls", o.TLS, "connect with TLS")
+	f.StringVar(&o.CAFile, "kafka-ca", o.CAFile, "PEM `FILE` of the authorities to trust instead of the system's")
+	f.StringVar(&o.CertFile, "kafka-cert", o.CertFile, "PEM `FILE` of a client certificate, for mutual TLS")
+	f.StringVar(&o.KeyFile, "kafka-key", o.KeyFile, "PEM `FILE` of that certificate's key")
+	f.StringVar(&o.SASL, "kafka-sasl", o.SASL, "SASL `MECHANISM`: plain, scram-sha-256 or scram-sha-512")
+	f.StringVar(&o.User, "kafka-user", o.User, "SASL user `NAME`")
+	c.Secret(Kafka, &o.Password, "kafka-password", "SASL `PASSWORD`")
+
 	c.Secret(Redis, &c.Redis.URL, "redis", "Redis's `URL`: redis://[user:password@]host:port[/db], or rediss:// for TLS")
 	c.Flags(Redis).StringVar(&c.Redis.Namespace, "namespace", c.Redis.Namespace, "`NAME` that starts every Redis key, the consumer group and internal topics")
 }
