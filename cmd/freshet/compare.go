@@ -39,6 +39,7 @@ func (e *evaluate) compare(ctx context.Context, paths []string) ([]report.Evalua
 	}
 	var contenders []contender
 	if len(e.test) == 0 {
+		recipe.Epochs = 1
 		contenders, err = e.learn(ctx, "evaluating", recipe, log)
 	} else {
 		contenders, err = e.heldOut(ctx, recipe, log)
@@ -52,8 +53,9 @@ func (e *evaluate) compare(ctx context.Context, paths []string) ([]report.Evalua
 
 // ranks reports whether a model's lists are scored on ratings too.
 func (e *evaluate) ranks(model string) bool {
-	info, _ := models.Lookup(model)
-	return len(e.test) == 0 || e.rank || !info.NeedsRatings
+	opts := e.Model
+	opts.Model = model
+	return len(e.test) == 0 || e.rank || !models.NeedsRatings(opts)
 }
 
 // enter returns the models with empty engines, and then the reference if lists are compared.

@@ -51,6 +51,7 @@ func (r Recipe) NewEngine() (*online.Engine, error) {
 			return nil, err
 		}
 	}
+	engine.ExpectRefit(r.Epochs)
 	engine.Learn(r.Items)
 	return engine, nil
 }
@@ -93,10 +94,20 @@ func Check(engine *online.Engine, log *logfile.Summary) error {
 		}
 		return ErrEmpty
 	}
-	name := engine.Options().Model
-	if info, err := models.Lookup(name); err == nil && info.NeedsRatings && engine.Counts().Ratings == 0 {
-		return fmt.Errorf("model %s needs ratings, and the log has only clicks; use the default --model %s, or name the ratings' column with --field value=NAME",
-			name, online.DefaultOptions().Model)
+	if engine.Counts().Ratings == 0 {
+		return WithoutRatings(engine.Options())
 	}
 	return nil
+}
+
+// WithoutRatings says what to do if the model learns nothing from clicks alone. Otherwise it is nil.
+func WithoutRatings(opts online.Options) error {
+	if !models.NeedsRatings(opts) {
+		return nil
+	}
+	fix := "--model " + online.DefaultOptions().Model
+	if info, _ := models.Lookup(opts.Model); info.Jaccard {
+		fix += " or --similarity jaccard"
+	}
+	return fmt.Errorf("model %s needs ratings, and the events are only clicks; use %s, or say where the ratings are with --field value=NAME", opts.Model, fix)
 }
