@@ -63,13 +63,7 @@ func (e *Engine) HasUser(user string) bool {
 
 // ShardUsers appends the users of one shard.
 func (e *Engine) ShardUsers(shard int, users []string) []string {
-	s := &e.shards[shard]
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for slot := range s.all {
-		users = append(users, s.ids.Name(slot))
-	}
-	return users
+	return e.shards[shard].appendUsers(users, func(uint32) bool { return true })
 }
 
 // Users yields every user, in no fixed order.

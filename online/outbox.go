@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"example.com/freshet/online/table"
 )
 
 // outbox holds what a publisher has yet to hear of.
@@ -12,6 +14,9 @@ type outbox struct {
 	listSize int // 0 until Follow
 	wake     chan struct{}
 	popular  atomic.Pointer[[]Item]
+
+	similarMu sync.Mutex
+	similar   table.Pages[Item] // each item's latest published list
 
 	mu        sync.Mutex
 	stale     []staleUser // oldest first
@@ -30,13 +35,14 @@ type staleUser struct {
 // Quality holds running totals that compare events with what was served before them.
 type Quality struct {
 	// Scored counts the events whose user had a published list and had not had the item.
-	Scored int64
+	Scored int64 `json:"scored"`
 	// Hits had their item among the first ten of that list, and PopularHits
 	// among the first ten of the popular list.
-	Hits, PopularHits int64
+	Hits        int64 `json:"hits"`
+	PopularHits int64 `json:"popular_hits"`
 	// Rated counts a sample of the ratings, and SquaredError sums their predictions' errors.
-	Rated        int64
-	SquaredError float64
+	Rated        int64   `json:"rated"`
+	SquaredError float64 `json:"squared_error"`
 }
 
 const (
@@ -48,6 +54,7 @@ const (
 // of date. Call it once, before learning or publishing.
 func (e *Engine) Follow(listSize int) {
 	e.outbox.listSize = listSize
+	e.outbox.similar.Init(listSize, itemPageShift)
 	for i := range e.shards {
 		e.shards[i].served.Init(listSize, userPageShift)
 	}
@@ -175,19 +182,4 @@ func (e *Engine) Quality() Quality {
 // again. After the first changes, see [Engine.Holders].
 func (e *Engine) CatalogMoves() (withdrawals, returns uint64) {
 	return e.catalog.withdrawals.Load(), e.catalog.returns.Load()
-}
-
-// Holders appends the users of a shard whose published list holds an item that is no longer fit for it.
-func (e *Engine) Holders(shard int, users []string) []string {
-	at := e.moment()
-	unfit := func(item Item) bool { return item != NoItem && !e.eligible(item, &at) }
-	s := &e.shards[shard]
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for slot := range s.all {
-		if s.states.At(slot).served && slices.ContainsFunc(s.served.Row(slot), unfit) {
-			users = append(users, s.ids.Name(slot))
-		}
-	}
-	return users
 }

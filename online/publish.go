@@ -2,10 +2,10 @@ package online
 
 import "slices"
 
-// Emit receives a user's list, which is valid during the call. known is false
-// for a user that the engine does not hold, whose list should be deleted.
+// Emit receives the list of a user or an item, which is valid during the call.
+// known is false for one that the engine does not hold, whose list should be deleted.
 // It must not call the engine.
-type Emit func(user string, items []Scored, known bool)
+type Emit func(id string, items []Scored, known bool)
 
 // Lists ranks n items for each of the users, sharing the work between them.
 // After [Engine.Follow] it remembers them as the users' published lists.
@@ -56,13 +56,86 @@ func (r *ranker) serve(user string, emit Emit, rank func()) {
 	}
 	rank()
 	if r.engine.outbox.listSize != 0 {
-		served := s.served.Make(u.slot)
-		clear(served)
-		for i, hit := range r.best[:min(len(r.best), len(served))] {
-			served[i] = hit.Item
-		}
+		r.remember(s.served.Make(u.slot))
 		u.state.served = true
 	}
 	s.mu.Unlock()
 	emit(user, r.named(), true)
+}
+
+func (r *ranker) remember(served []Item) {
+	clear(served)
+	for i, hit := range r.best[:min(len(r.best), len(served))] {
+		served[i] = hit.Item
+	}
+}
+
+// SimilarLists is [Engine.Lists] for the items most like each of these.
+func (e *Engine) SimilarLists(items []string, n int, emit Emit) {
+	r, o := e.startRanking(), &e.outbox
+	defer r.release()
+	for _, id := range items {
+		item := e.findItem(id)
+		if !e.items.known(item) {
+			emit(id, nil, false)
+			continue
+		}
+		r.similar(item, n)
+		if o.listSize != 0 {
+			o.similarMu.Lock()
+			r.remember(o.similar.Make(item))
+			o.similarMu.Unlock()
+		}
+		emit(id, r.named(), true)
+	}
+}
+
+// holdsUnfit reports whether a published list has an item that may no longer be there.
+func (e *Engine) holdsUnfit(list []Item, at *moment) bool {
+	return slices.ContainsFunc(list, func(item Item) bool { return item != NoItem && !e.eligible(item, at) })
+}
+
+// Holders appends the users of a shard whose published list holds an item that is no longer fit for it.
+func (e *Engine) Holders(shard int, users []string) []string {
+	at, s := e.moment(), &e.shards[shard]
+	return s.appendUsers(users, func(slot uint32) bool {
+		return s.states.At(slot).served && e.holdsUnfit(s.served.Row(slot), &at)
+	})
+}
+
+// SimilarHolders is [Engine.Holders] for the lists of similar items.
+func (e *Engine) SimilarHolders() (items []string) {
+	r, o := e.startRanking(), &e.outbox
+	defer r.release()
+	o.similarMu.Lock()
+	defer o.similarMu.Unlock()
+	for item := range e.items.all {
+		if e.holdsUnfit(o.similar.Make(item), &r.at) {
+			items = append(items, e.items.ids.Name(item))
+		}
+	}
+	return items
+}
+
+// Unpublished appends the users of a shard who have had no list from this engine, and are not waiting for one.
+func (e *Engine) Unpublished(shard int, users []string) []string {
+	s := &e.shards[shard]
+	return s.appendUsers(users, func(slot uint32) bool { return !s.states.At(slot).served && !s.states.At(slot).queued })
+}
+
+// PublishedUser picks, by a random number, a user who has had a list from this engine.
+func (e *Engine) PublishedUser(random uint64) (user string, ok bool) {
+	for i := range uint64(Shards) {
+		s := &e.shards[(random+i)%Shards]
+		s.mu.Lock()
+		if slots := s.ids.Slots(); slots > 0 {
+			slot := uint32(random>>32) % slots
+			user, ok = s.ids.Name(slot), s.states.At(slot).served
+		}
+		s.mu.Unlock()
+		if ok {
+			return user, true
+		}
+	}
+	return "", false
 }

@@ -75,6 +75,18 @@ func (s *shard) all(yield func(uint32) bool) {
 	}
 }
 
+// appendUsers locks the shard and appends the users that pass a test.
+func (s *shard) appendUsers(users []string, test func(slot uint32) bool) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for slot := range s.all {
+		if test(slot) {
+			users = append(users, s.ids.Name(slot))
+		}
+	}
+	return users
+}
+
 // add returns a user's slot, making an empty user if need be.
 func (s *shard) add(id string, key uint64) (slot uint32, added bool) {
 	if slot, added = s.ids.Add(id, key); added {

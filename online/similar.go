@@ -18,6 +18,13 @@ func (e *Engine) Similar(id string, n int) (items []Scored, known bool) {
 	if known = e.items.known(item); !known || n <= 0 {
 		return []Scored{}, known
 	}
+	r.similar(item, n)
+	return r.result(), true
+}
+
+// similar leaves the n items most like a known one in r.best.
+func (r *ranker) similar(item Item, n int) {
+	e := r.engine
 	r.beNobody()
 	j, tags := r.job(0, n, nil), e.tagsOf(item)
 	j.bar(item)
@@ -49,7 +56,6 @@ func (e *Engine) Similar(id string, n int) (items []Scored, known bool) {
 	for len(r.best) > 0 && r.best[len(r.best)-1].Score <= 0 {
 		r.best = r.best[:len(r.best)-1]
 	}
-	return r.result(), true
 }
 
 // leanOnTags mixes tag overlap into the scores, the more the fewer events the item has had.

@@ -1,0 +1,182 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/freshet/consumer"
+	"example.com/freshet/consumer/kafka"
+	"example.com/freshet/online"
+	"example.com/freshet/online/table"
+	"example.com/freshet/snapshot/checkpoint"
+)
+
+// An event that reaches a worker which does not own its user is forwarded to
+// the partition of the user's home in an internal topic. Without transactions,
+// three rules make that exactly once:
+//
+//   - A source's offset is committed only after Kafka has acknowledged all that
+//     was forwarded from before it, so a crash can repeat a record but not lose one.
+//   - A forwarded record names its origin. Each home keeps a mark for each
+//     source, commits it with its users, and drops records below it.
+//   - A worker drains its homes' forwarded records before it reads a source, so
+//     that reading directly never raises a mark past a record still on its way.
+
+// Forwarded names a namespace's internal topic of forwarded events.
+func Forwarded(namespace string) string { return namespace + "-repartition" }
+
+func (w *Worker) forwardedTopic() string { return Forwarded(w.config.Redis.Namespace) }
+
+const originHeader = "freshet-origin"
+
+// origin says where a forwarded record was read.
+type origin struct {
+	lineage   uint64
+	topic     string
+	partition int
+	place     place
+	// began is where its forwarder started reading the source.
+	began place
+}
+
+func lineageOf(created time.Time, routing checkpoint.Routing) uint64 {
+	return table.Key(fmt.Sprint(created.UnixMilli(), routing.Homes, routing.Partitioner))
+}
+
+func (o *origin) append(dst []byte) []byte {
+	w := table.Writer{Data: dst}
+	w.Uint(o.lineage)
+	w.Len(o.partition)
+	w.Int(int64(o.place))
+	w.Int(int64(o.began))
+	return append(w.Data, o.topic...)
+}
+
+// parse reports whether the header is one of ours. It keeps the old topic's string if it is the same.
+func (o *origin) parse(header []byte) bool {
+	const mostPartitions = 1 << 20
+	r := table.Reader{Data: header}
+	o.lineage, o.partition, o.place, o.began = r.Uint(), r.Below(mostPartitions), place(r.Int()), place(r.Int())
+	if o.topic != string(r.Data) {
+		o.topic = string(r.Data)
+	}
+	return r.Err == nil
+}
+
+// openForwarding readies a share to send and receive forwarded records, learns
+// those that are waiting, and reports whether there were any.
+func (w *Worker) openForwarding(ctx context.Context, sh *share) (drained bool, err error) {
+	name := w.forwardedTopic()
+	topic, err := w.kafka.Topic(ctx, name)
+	switch {
+	case errors.Is(err, kafka.ErrNoTopic) && sh.lone():
+		for _, s := range sh.ledger.inboxes() {
+			s.started = false
+		}
+		sh.ledger.drained = true
+		return false, nil
+	case errors.Is(err, kafka.ErrNoTopic):
+		topic, err = w.kafka.CreateTopic(ctx, name, sh.routing.Homes, map[string]string{"cleanup.policy": "delete"})
+	}
+	if err == nil && topic.Partitions < sh.routing.Homes {
+		_, err = w.kafka.GrowTopic(ctx, name, sh.routing.Homes)
+	}
+	if err == nil && !sh.lone() {
+		sh.forwarder, err = w.kafka.NewProducer(ctx, kafka.ProducerOptions{Topic: name})
+	}
+	if err != nil {
+		return false, fmt.Errorf("the topic through which workers forward events: %w", err)
+	}
+	return w.drain(ctx, sh)
+}
+
+func (w *Worker) drain(ctx context.Context, sh *share) (drained bool, err error) {
+	name, inboxes := w.forwardedTopic(), sh.ledger.inboxes()
+	// Nothing older than the generation is meant for it; the hour allows for clocks that differ.
+	starts, err := w.kafka.OffsetsAt(ctx, name, sh.writer.Generation().Created.Add(-time.Hour))
+	if err != nil {
+		return false, err
+	}
+	ends, err := w.kafka.EndOffsets(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	if min(len(starts), len(ends)) < sh.routing.Homes {
+		return false, fmt.Errorf("%w: the new partitions of %s are not there yet", checkpoint.ErrBehind, name)
+	}
+	in := newIntake(w, sh)
+	if in.committed, err = w.committedPlaces(ctx); err != nil {
+		return false, err
+	}
+	var until []kafka.Position
+	for _, s := range inboxes {
+		if p := s.position.Partition; !s.started {
+			s.position, s.started = starts[p], true
+		}
+		until = append(until, ends[s.position.Partition])
+		drained = drained || s.position != until[len(until)-1]
+	}
+	if drained {
+		err = in.readUntil(ctx, inboxes, until)
+	}
+	sh.ledger.drained = err == nil
+	return drained, err
+}
+
+// sourceID names a partition of a topic.
+type sourceID struct {
+	topic     string
+	partition int
+}
+
+// committedPlaces returns how far the live checkpoint has read each source.
+func (w *Worker) committedPlaces(ctx context.Context) (map[sourceID]place, error) {
+	stored, err := w.stored(ctx)
+	if err != nil {
+		return nil, err
+	}
+	places := map[sourceID]place{}
+	for number, home := range stored.Homes {
+		h, err := readHome(home)
+		if err != nil {
+			return nil, fmt.Errorf("checkpoint of home %d: %w", number, err)
+		}
+		for topic, s := range h.Sources {
+			if s.started {
+				places[sourceID{topic, number}] = s.place(s.position.Offset)
+			}
+		}
+	}
+	return places, nil
+}
+
+// forward sends an event to its user's home.
+func (in *intake) forward(ctx context.Context, home int, from *source, offset int64, ev *online.Event) error {
+	o := origin{in.share.lineage, from.position.Topic, from.position.Partition, from.place(offset), from.began}
+	in.header[0].Value, in.body = o.append(in.header[0].Value[:0]), consumer.AppendJSON(in.body[:0], ev)
+	in.forwarded++
+	return in.share.forwarder.SendTo(ctx, home, kafka.Message{Value: in.body, Headers: in.header[:]})
+}
+
+// receive reports whether a forwarded record is news to its home, and marks it as learned.
+func (in *intake) receive(record *kafka.Record) bool {
+	l, o := in.share.ledger, &in.origin
+	if !o.parse(record.Headers.Get(originHeader)) || o.lineage != in.share.lineage {
+		return false
+	}
+	// Its forwarder started from a checkpoint that has since been lost. The source will be read again.
+	if committed, ok := in.committed[sourceID{o.topic, o.partition}]; ok && o.began > committed {
+		return false
+	}
+	home, own := l.homes[record.Partition], l.find(o.topic, o.partition)
+	if o.place < home.mark(o.topic, o.partition) || own != nil && l.drained && o.place < own.place(own.position.Offset) {
+		return false
+	}
+	home.raise(o.topic, o.partition, o.place+1)
+	if own != nil {
+		own.ahead = max(own.ahead, o.place+1)
+	}
+	return true
+}

@@ -1,0 +1,166 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"example.com/freshet/consumer/kafka"
+	"example.com/freshet/online"
+	"example.com/freshet/snapshot/checkpoint"
+)
+
+const (
+	// pullEvery is how often a worker looks for others' commits, and for a promotion.
+	pullEvery = 250 * time.Millisecond
+	// Checkpoints are how workers share what they learn of items, so among
+	// several they come at least this often.
+	sharedEvery = 2 * time.Second
+	flushTime   = 10 * time.Second
+	tidyEvery   = 2 * time.Minute
+)
+
+// keep checkpoints the share, and takes in what other workers commit.
+func (s *session) keep(ctx context.Context) error {
+	w, sh := s.worker, s.share
+	// A commit that is cut short has to be done again by finish.
+	lasting, cancel := outlive(ctx, lastCommitTime)
+	defer cancel()
+	every := w.config.CheckpointEvery
+	if !sh.lone() {
+		every = min(every, sharedEvery)
+	}
+	next, retry := time.Now().Add(every), newBackoff()
+	listed := sh.listed()
+	for sleep(ctx, min(every, pullEvery)); ctx.Err() == nil; sleep(ctx, min(pullEvery, time.Until(next))) {
+		var err error
+		// Other workers have lists to strip of an item that is withdrawn here.
+		if now, listing := time.Now(), sh.listed(); now.After(next) || !sh.lone() && listing != listed {
+			if err = s.checkpoint(lasting); err == nil {
+				// However long a commit takes, half the time is left to the rest.
+				next, listed = now.Add(max(every, 2*time.Since(now))), sh.listed()
+				w.monitor.note(storeHealth, nil)
+			}
+		} else {
+			err = s.pull(lasting)
+		}
+		switch {
+		case err == nil:
+			retry.reset()
+		case passing(err):
+			if !errors.Is(err, checkpoint.ErrBehind) {
+				s.publisher.Lost()
+			}
+			w.monitor.note(storeHealth, err)
+			retry.wait(ctx)
+			next = time.Now()
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+// listed changes whenever an item is withdrawn or returns.
+func (s *share) listed() uint64 {
+	withdrawals, returns := s.engine.CatalogMoves()
+	return withdrawals + returns
+}
+
+func (s *session) pull(ctx context.Context) error {
+	_, err := s.share.writer.Pull(ctx)
+	return s.repairLoss(err)
+}
+
+// repairLoss turns the news that Redis has lost data into a reason to commit again.
+func (s *session) repairLoss(err error) error {
+	if !errors.Is(err, checkpoint.ErrStateLost) {
+		return err
+	}
+	s.worker.monitor.warn(err.Error() + "; writing the model and the lists again")
+	s.publisher.Lost()
+	return errors.Join(checkpoint.ErrBehind, err)
+}
+
+func (s *session) checkpoint(ctx context.Context) error {
+	at, err := s.share.commit(ctx, &s.worker.monitor)
+	if err != nil {
+		return s.repairLoss(err)
+	}
+	if len(at) > 0 {
+		if err := s.gen.CommitOffsets(at); err != nil {
+			s.worker.log.Debug("Kafka did not take the offsets, which are only for lag tools", zap.Error(err))
+		}
+	}
+	return nil
+}
+
+// commit stores the model and the ledger together. It returns the event
+// topics' positions, or nothing if nothing had changed.
+func (s *share) commit(ctx context.Context, m *monitor) (at []kafka.Position, err error) {
+	// Waiting for Kafka here, before the turn, keeps the wait within it short.
+	if err := s.flush(ctx); err != nil {
+		return nil, err
+	}
+	var paused time.Duration
+	start := time.Now()
+	result, err := s.writer.Commit(ctx, func(opts online.CutOptions) (checkpoint.Cut, checkpoint.Progress) {
+		progress := checkpoint.Progress{Items: s.engine.ItemCount()}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		pause := time.Now()
+		progress.Changed, progress.Users = s.engine.Changed(), s.engine.UserCount()
+		progress.Homes, at = s.ledger.store(s.routing.Homes > 1), positions(s.ledger.events())
+		cut := s.engine.Cut(opts)
+		progress.Counts, paused = cut.Counts(), time.Since(pause)
+		return flushedCut{cut, func() error { return s.flush(ctx) }}, progress
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.committed(result, s.writer.Generation(), time.Since(start), paused)
+	if result.Sequence == 0 {
+		return nil, nil
+	}
+	return at, nil
+}
+
+// flush waits until Kafka has all that was forwarded or dead-lettered.
+func (s *share) flush(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, flushTime)
+	defer cancel()
+	for _, p := range s.producers() {
+		if err := p.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// flushedCut is a cut that cannot be stored before what was sent on from its records has arrived.
+type flushedCut struct {
+	*online.Cut
+	flush func() error
+}
+
+func (c flushedCut) Encode(emit func(online.Chunk) error) error {
+	if err := c.Cut.Encode(emit); err != nil {
+		return err
+	}
+	return c.flush()
+}
+
+// tidy deletes orphaned chunks, and clears old generations of forgotten users.
+func (w *Worker) tidy(ctx context.Context) {
+	for sleep(ctx, time.Second); ctx.Err() == nil; sleep(ctx, tidyEvery) {
+		_, err := w.store.Collect(ctx)
+		if err == nil {
+			_, err = w.store.Scrub(ctx, ScratchEngine)
+		}
+		if err != nil && ctx.Err() == nil {
+			w.log.Warn("cannot tidy old checkpoints; trying again later", zap.Error(err))
+		}
+	}
+}
