@@ -66,8 +66,8 @@ func (in *intake) open(sources []*source, until []kafka.Position) (*stream, erro
 		} else {
 			d.rejection = decoders[latest].Decode(record.Value, record.Time, &d.event)
 		}
-		if d.rejection != nil {
-			return 0
+		if d.rejection != nil || d.event.Kind == online.ItemUpdate || d.event.Kind == online.Forget {
+			return 0 // It follows the record before it.
 		}
 		return d.event.Time
 	}
