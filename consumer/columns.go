@@ -13,13 +13,14 @@ import (
 
 // Columns is what the columns of one table mean to one Decoder.
 type Columns struct {
-	names   []string
-	sources sources
-	shapes  []shape
-	style   style
-	needed  int // a row may stop after this many cells
-	date    int // a column of days that goes with a time column of clocks, or -1
-	joined  []byte
+	names    []string
+	sources  sources
+	row      record
+	style    style
+	shortcut shortcut
+	needed   int // a row may stop after this many cells
+	date     int // a column of days that goes with a time column of clocks, or -1
+	joined   []byte
 }
 
 // style is how a table writes its values, where one cell alone cannot tell.
@@ -40,7 +41,8 @@ func (d *Decoder) Columns(names []string, rows [][]string) (c *Columns, err erro
 		}
 	}
 	h := newHeader(names)
-	c = &Columns{names: names, date: -1, shapes: slices.Repeat([]shape{cell}, len(names))}
+	c = &Columns{names: names, date: -1}
+	c.row = record{shapes: slices.Repeat([]shape{cell}, len(names)), sources: &c.sources}
 	if c.sources, err = d.locate(h); err != nil {
 		return nil, err
 	}
@@ -51,7 +53,11 @@ func (d *Decoder) Columns(names []string, rows [][]string) (c *Columns, err erro
 		c.date = slices.Index(h.plain, "date")
 	}
 	c.needed = max(slices.Max(slices.Concat(c.sources[:]...)), c.date) + 1
-	return c, d.learnStyle(c, rows)
+	if err := d.learnStyle(c, rows); err != nil {
+		return nil, err
+	}
+	c.shortcut = d.newShortcut(&c.sources, &c.style)
+	return c, nil
 }
 
 // missingField returns a field that the table cannot do without, or fieldCount.
@@ -160,7 +166,8 @@ func (c *Columns) Unused() (names []string) {
 	return names
 }
 
-// DecodeRow is Decode for the cells of a row. It may change the cells slice.
+// DecodeRow is Decode for the cells of a row. It may change the cells slice, and
+// may read past the length of a cell, though not past its capacity.
 func (d *Decoder) DecodeRow(c *Columns, cells [][]byte, e *online.Event) *Rejection {
 	var rejection *Rejection
 	if len(cells) != len(c.names) {
@@ -172,7 +179,11 @@ func (d *Decoder) DecodeRow(c *Columns, cells [][]byte, e *online.Event) *Reject
 			c.joined = append(append(append(c.joined[:0], cells[c.date]...), ' '), cells[clock]...)
 			cells[clock] = bytes.TrimSpace(c.joined)
 		}
-		rejection = d.build(&record{cells, c.shapes, &c.sources}, &c.style, e)
+		c.row.texts = cells
+		if d.buildOrdinary(&c.shortcut, &c.row, e) {
+			return nil
+		}
+		rejection = d.build(&c.row, &c.style, e)
 	}
 	if rejection == nil || rejection.Ignored() {
 		return rejection

@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"bytes"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -16,6 +17,7 @@ import (
 type Decoder struct {
 	paths       fieldPaths
 	layout      *jsonLayout
+	shortcut    shortcut // for JSON
 	types       typeTable
 	defaultType *eventType
 	click       *eventType
@@ -66,7 +68,8 @@ func newDecoder(opts Options, source string, catalog bool) (d *Decoder, err erro
 	d.click, d.rating = d.types["click"], d.types["rating"]
 	d.lastType = d.click
 	d.layout = newJSONLayout(d.paths, catalog)
-	d.scanner = scanner{texts: make([][]byte, d.layout.slots), shapes: make([]shape, d.layout.slots)}
+	d.shortcut = d.newShortcut(&d.layout.chosen, &standardStyle)
+	d.scanner.record = record{texts: make([][]byte, d.layout.slots), shapes: make([]shape, d.layout.slots)}
 	return d, nil
 }
 
@@ -83,12 +86,15 @@ func (d *Decoder) Decode(data []byte, fallback int64, e *online.Event) *Rejectio
 	case len(data) > MaxRecordBytes:
 		return TooLarge(data)
 	}
-	if !d.scanner.scan(withoutPrefix(data), &d.layout.root) {
+	if !d.scanner.scan(slices.Clip(withoutPrefix(data)), &d.layout.root) {
 		return d.scanner.explain(data)
 	}
-	r := record{d.scanner.texts, d.scanner.shapes, d.layout.sourcesFor(d.scanner.shapes)}
-	if rejection := d.build(&r, &standardStyle, e); rejection != nil {
-		return rejection.about(data)
+	r := &d.scanner.record
+	r.sources = d.layout.sourcesFor(r.shapes)
+	if r.sources != &d.layout.chosen || !d.buildOrdinary(&d.shortcut, r, e) {
+		if rejection := d.build(r, &standardStyle, e); rejection != nil {
+			return rejection.about(data)
+		}
 	}
 	if e.Time == 0 && fallback > 0 && fallback <= online.MaxTime {
 		e.Time = fallback

@@ -17,6 +17,9 @@ func (d *Decoder) details(r *record, style *style) (*online.Details, *Rejection)
 	if details.Title, rejection = titleOf(r); rejection != nil {
 		return nil, rejection
 	}
+	if id, s := r.get(fieldItem); s == cell && details.Title == nil && strings.EqualFold(string(id), "total") {
+		return nil, reject(ReasonBadRow, "this is a row of totals, not an item; remove it")
+	}
 	if details.Tags, rejection = tagsOf(r); rejection != nil {
 		return nil, rejection
 	}
@@ -165,8 +168,11 @@ func (d *Decoder) publicationOf(r *record) (*int64, *Rejection) {
 	if s == absent {
 		return nil, nil
 	}
-	if year, n := leadingInteger(text); n == 4 && len(text) == 4 && year > 0 && year < 2200 {
-		return new(time.Date(int(year), 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()), nil
+	switch whole, n := leadingInteger(text); {
+	case n == 4 && len(text) == 4 && whole > 0 && whole < 2200:
+		return new(time.Date(int(whole), 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()), nil
+	case n > 4 && n < 9 && d.times.name == "":
+		return nil, reject(ReasonBadTime, "published %s is ambiguous; give --time-format excel, %%Y%%m%%d or unix", quote(text))
 	}
 	millis, rejection := d.parseTime(text, s, fieldPublished, &d.times)
 	return &millis, rejection

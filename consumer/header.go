@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -167,6 +168,9 @@ func (d *Decoder) locate(h header) (found sources, err error) {
 	}
 	if found[fieldFeatures] == nil && d.catalog {
 		found[fieldFeatures] = rest.matching(featureName.MatchString)
+		slices.SortStableFunc(found[fieldFeatures], func(a, b int) int { // f2 before f10
+			return cmp.Or(len(h.plain[a])-len(h.plain[b]), strings.Compare(h.plain[a], h.plain[b]))
+		})
 	}
 	return found, nil
 }

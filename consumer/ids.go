@@ -3,7 +3,6 @@ package consumer
 import (
 	"bytes"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
@@ -38,24 +37,6 @@ func (d *Decoder) id(r *record, f field, style *style) (string, *Rejection) {
 		}
 	}
 	return d.ids.keep(text), nil
-}
-
-// arena makes strings in blocks, so that thousands of ids cost one allocation.
-type arena struct{ block strings.Builder }
-
-const arenaBlockBytes = 32 << 10
-
-func (a *arena) keep(text []byte) string {
-	start := a.block.Len()
-	if start+len(text) > a.block.Cap() {
-		// Blocks start small, for decoders that read only a record or two.
-		size := min(2*a.block.Cap()+MaxIDBytes, arenaBlockBytes)
-		a.block.Reset()
-		a.block.Grow(size)
-		start = 0
-	}
-	a.block.Write(text)
-	return a.block.String()[start:]
 }
 
 // hashedPrefix marks an event id that is already a hash. An event that Freshet

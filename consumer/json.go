@@ -16,8 +16,7 @@ import (
 // Its methods take the position of a token and return the position after it, or
 // -1 after noting where the record went wrong.
 type scanner struct {
-	texts     [][]byte
-	shapes    []shape
+	record
 	unescaped []byte // holds the strings that had escapes
 	failedAt  int
 	tooDeep   bool
@@ -103,30 +102,51 @@ func (s *scanner) object(data []byte, i int, node *pathNode, depth int) int {
 	if i = skipSpace(data, i+1); at(data, i) == '}' {
 		return i + 1
 	}
-	for at(data, i) == '"' {
-		var key []byte
-		if key, i = s.text(data, i, node != nil); i < 0 {
+	for {
+		child, start := node.shortChild(data, i)
+		if child == nil {
+			if child, start = s.key(data, i, node); start < 0 {
+				return start
+			}
+		}
+		// A string without escapes, which most values are, is taken here and now.
+		if start = skipSpace(data, start); at(data, start) == '"' {
+			i = skipPlain(data, start+1)
+		}
+		if i > start && at(data, i) == '"' {
+			s.note(child, data[start+1:i], quoted)
+			i++
+		} else if i = s.value(data, start, child, depth); i < 0 {
 			return i
-		}
-		if i = skipSpace(data, i); at(data, i) != ':' {
-			break
-		}
-		var child *pathNode
-		if node != nil {
-			child = node.child(key)
-		}
-		if i = s.value(data, skipSpace(data, i+1), child, depth); i < 0 {
-			return i
-		}
-		if i = skipSpace(data, i); at(data, i) == '}' {
-			return i + 1
 		}
 		if at(data, i) != ',' {
-			break
+			if i = skipSpace(data, i); at(data, i) == '}' {
+				return i + 1
+			}
+			if at(data, i) != ',' {
+				return s.fail(i)
+			}
 		}
 		i = skipSpace(data, i+1)
 	}
-	return s.fail(i)
+}
+
+// key reads a member's key and colon, and returns the child of node that it names, if any.
+func (s *scanner) key(data []byte, i int, node *pathNode) (*pathNode, int) {
+	if at(data, i) != '"' {
+		return nil, s.fail(i)
+	}
+	key, i := s.text(data, i, node != nil)
+	if i < 0 {
+		return nil, i
+	}
+	if i = skipSpace(data, i); at(data, i) != ':' {
+		return nil, s.fail(i)
+	}
+	if node == nil {
+		return nil, i + 1
+	}
+	return node.child(key), i + 1
 }
 
 func (s *scanner) array(data []byte, i int, node *pathNode, depth int) int {
@@ -166,8 +186,8 @@ func (s *scanner) number(data []byte, i int) int {
 	}
 	if at(data, i) == '0' {
 		i++
-	} else {
-		i = s.digits(data, i)
+	} else if i = s.digits(data, i); i < 0 {
+		return i
 	}
 	if at(data, i) == '.' {
 		i = s.digits(data, i+1)
@@ -182,7 +202,11 @@ func (s *scanner) number(data []byte, i int) int {
 }
 
 func (s *scanner) digits(data []byte, i int) int {
-	if end := skipDigits(data, i); end > i {
+	end := i
+	if i+8 <= len(data) && eightDigits(binary.LittleEndian.Uint64(data[i:])) {
+		end += 8
+	}
+	if end = skipDigits(data, end); end > i {
 		return end
 	}
 	return s.fail(i)
@@ -216,7 +240,6 @@ func (s *scanner) text(data []byte, i int, wanted bool) ([]byte, int) {
 
 // skipPlain finds the next quote, backslash or control character, eight bytes at a time.
 func skipPlain(data []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(data); i += 8 {
 		w := binary.LittleEndian.Uint64(data[i:])
 		// Subtracting sets the high bit of a byte that was smaller. The borrow can
@@ -266,7 +289,7 @@ func codeUnit(data []byte, i int) (rune, bool) {
 
 // elements returns the values of an array that has already been checked.
 func elements(data []byte, limit int) (texts [][]byte, shapes []shape) {
-	s := scanner{texts: make([][]byte, 1), shapes: make([]shape, 1)}
+	s := scanner{record: record{texts: make([][]byte, 1), shapes: make([]shape, 1)}}
 	var first pathNode
 	for i := skipSpace(data, 1); i < len(data)-1 && len(texts) <= limit; {
 		i = skipSpace(data, s.value(data, i, &first, 1))

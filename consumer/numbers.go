@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"bytes"
+	"encoding/binary"
 	"regexp"
 	"strconv"
 )
@@ -9,6 +10,14 @@ import (
 // spreadsheetDigits is the length from which spreadsheets round a whole number
 // and write it with an exponent.
 const spreadsheetDigits = 12
+
+// ones and highs hold the lowest and the highest bit of each byte of a word.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+func eightDigits(word uint64) bool {
+	word ^= '0' * ones
+	return (word|(word+6*ones))&(0xf0*ones) == 0
+}
 
 func skipDigits(text []byte, i int) int {
 	for uint(i) < uint(len(text)) && text[i]-'0' <= 9 {
@@ -20,6 +29,14 @@ func skipDigits(text []byte, i int) int {
 // leadingInteger reads up to 19 digits, which always fit, and says how many it read.
 func leadingInteger(text []byte) (value uint64, n int) {
 	text = text[:min(len(text), 19)]
+	if len(text) >= 8 { // times: their first eight digits take three multiplications
+		if w := binary.LittleEndian.Uint64(text); eightDigits(w) {
+			w ^= '0' * ones
+			w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+			w = (w*100 + w>>16) & 0x0000ffff0000ffff
+			value, n = (w*10000+w>>32)&0xffffffff, 8
+		}
+	}
 	for n < len(text) && text[n]-'0' <= 9 {
 		value = value*10 + uint64(text[n]-'0')
 		n++
@@ -31,18 +48,33 @@ var powersOfTen = [...]float32{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6}
 
 // parseNumber reads a finite decimal number, with a point or a comma.
 func parseNumber(text []byte, f field, style *style) (float32, *Rejection) {
-	whole, n := leadingInteger(text)
-	if n == len(text) && n > 0 {
-		return float32(whole), nil
-	}
-	if n > 0 && len(text) <= 8 && (text[n] == '.' || text[n] == ',') {
-		fraction, places := leadingInteger(text[n+1:])
-		// Seven digits are exact in a float32, so one division rounds correctly.
-		if n+1+places == len(text) && places != 3 {
-			return (float32(whole)*powersOfTen[places] + float32(fraction)) / powersOfTen[places], nil
-		}
+	if value, ok := parsePlainNumber(text); ok {
+		return value, nil
 	}
 	return parseUnusualNumber(bytes.TrimSpace(text), f, style)
+}
+
+// parsePlainNumber reads the likes of 4 and 4.5.
+func parsePlainNumber(text []byte) (float32, bool) {
+	var digits uint32
+	places := -1
+	for _, c := range text {
+		switch {
+		case c-'0' <= 9 && places < 0:
+			digits = digits*10 + uint32(c-'0')
+		case c-'0' <= 9:
+			digits, places = digits*10+uint32(c-'0'), places+1
+		case (c == '.' || c == ',') && places < 0:
+			places = 0
+		default:
+			return 0, false
+		}
+	}
+	// Three places may be thousands. Seven digits are exact in a float32, so one division rounds correctly.
+	if len(text) == 0 || len(text) > 7 || places == 0 || places == 3 {
+		return 0, false
+	}
+	return float32(digits) / powersOfTen[max(places, 0)], true
 }
 
 // thousands matches a number whose separator may be decimal or may group digits.

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 )
@@ -10,6 +11,28 @@ type pathNode struct {
 	key      string
 	slot     int // where the value goes, or -1 when the node only leads to others
 	children []*pathNode
+	short    []shortKey
+}
+
+// shortKey is a child whose key fits in a word together with its quotes and colon.
+type shortKey struct {
+	word, mask uint64
+	size       int
+	node       *pathNode
+}
+
+// shortChild matches the member at data[i:] against the short keys, which
+// include the usual ones, and returns the position after its colon.
+func (n *pathNode) shortChild(data []byte, i int) (*pathNode, int) {
+	if n != nil && i+8 <= len(data) {
+		word := binary.LittleEndian.Uint64(data[i:])
+		for k := range n.short {
+			if key := &n.short[k]; word&key.mask == key.word {
+				return key.node, i + key.size
+			}
+		}
+	}
+	return nil, i
 }
 
 func (n *pathNode) child(key []byte) *pathNode {
@@ -27,6 +50,10 @@ func (n *pathNode) descend(keys ...string) *pathNode {
 		if next == nil {
 			next = &pathNode{key: key, slot: -1}
 			n.children = append(n.children, next)
+			if written := append(appendString(nil, key), ':'); len(written) <= 8 {
+				word := binary.LittleEndian.Uint64(append(written, make([]byte, 8)...))
+				n.short = append(n.short, shortKey{word, 1<<(8*len(written)) - 1, len(written), next})
+			}
 		}
 		n = next
 	}

@@ -91,6 +91,7 @@ func TooLarge(start []byte) *Rejection {
 const (
 	maxExcerptBytes = 200
 	maxNameBytes    = 64
+	ellipsis        = "…"
 )
 
 func reject(reason Reason, format string, args ...any) *Rejection {
@@ -167,7 +168,7 @@ func printable(text []byte, limit int) string {
 	var out []byte
 	for len(text) > 0 {
 		if len(out) >= limit {
-			return string(out) + "…"
+			return string(out) + ellipsis
 		}
 		r, size := utf8.DecodeRune(text)
 		if r == utf8.RuneError || !unicode.IsPrint(r) {

@@ -90,6 +90,26 @@ func (t *Tally) Merge(other *Tally) {
 	t.keep(other.Latest...)
 }
 
+// Forget blanks the text of the kept rejections that may mention a user, so that
+// the id does not outlive a forget event there. It reports whether it changed any.
+func (t *Tally) Forget(user string) (changed bool) {
+	written := string(appendString(nil, user))
+	forms := []string{printable([]byte(user), maxNameBytes), printable([]byte(written[1:len(written)-1]), maxNameBytes)}
+	for i := range t.Latest {
+		r := &t.Latest[i]
+		mentions := func(id string) bool {
+			id = strings.TrimSuffix(id, ellipsis)
+			return strings.Contains(r.Excerpt, id) || strings.Contains(r.Message, id)
+		}
+		if user != "" && r.Message != forgottenText && slices.ContainsFunc(forms, mentions) {
+			r.Excerpt, r.Message, changed = "", forgottenText, true
+		}
+	}
+	return changed
+}
+
+const forgottenText = "the text was removed because it may name a forgotten user"
+
 // Clone returns a copy that shares nothing with t.
 func (t *Tally) Clone() *Tally {
 	var clone Tally

@@ -110,16 +110,17 @@ func (f *timeFormat) read(text []byte) (int64, bool) {
 			return 0, false
 		}
 	}
-	if c := at(text, 4); c == '-' || c == '/' {
-		return parseISO(text)
-	}
-	return parseUnix(text, f.unit)
+	return readStandardTime(text, f.unit)
 }
 
 // firstMillis is the smallest number that is read as milliseconds, not seconds: March 1973.
 const firstMillis = 100_000_000_000
 
-func parseUnix(text []byte, unit time.Duration) (int64, bool) {
+// readStandardTime reads an ISO date or Unix time.
+func readStandardTime(text []byte, unit time.Duration) (int64, bool) {
+	if c := at(text, 4); c == '-' || c == '/' {
+		return parseISO(text)
+	}
 	whole, n := leadingInteger(text)
 	var millis uint64
 	if n == 0 {

@@ -45,7 +45,6 @@ func (p *pass) newBatch() []online.Event {
 }
 
 func (p *pass) recycle(batch []online.Event) {
-	clear(batch) // or it would keep old ids alive
 	select {
 	case p.spare <- batch:
 	default:

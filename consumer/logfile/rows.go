@@ -20,6 +20,7 @@ type splitter struct {
 	separator string
 	width     int // of the table, or 0 while that is unknown
 	cells     [][]byte
+	padded    []byte
 
 	quoted   *csv.Reader
 	feed     lineFeed
@@ -60,36 +61,40 @@ func (s *splitter) split(line []byte) ([][]byte, error) {
 	return s.cells, nil
 }
 
-// cut splits at every separator, looking at eight bytes at a time. It reports
-// whether the cells hold a blank or a quote.
+// cut splits at every separator, and reports whether the cells hold a blank or a
+// quote. It first marks the separators of 64 bytes in one mask, so that its
+// branches do not depend on the lengths of the cells, which no processor can predict.
 func (s *splitter) cut(line []byte) (untidy bool) {
-	const ones, lows, highs = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
+	const (
+		ones, lows, highs = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
+		gather            = 0x0002040810204081 // moves the high bit of each byte into the top byte
+	)
+	if cap(line)-len(line) < 8 { // whole words are read
+		s.padded = slices.Grow(append(s.padded[:0], line...), 8)
+		line = s.padded
+	}
 	pattern := uint64(s.separator[0]) * ones
 	cells, start := s.cells[:0], 0
-	var odd uint64
-	for i := 0; i < len(line); i += 8 {
-		var word uint64
-		inLine := uint64(highs)
-		if left := len(line) - i; left >= 8 {
-			word = binary.LittleEndian.Uint64(line[i:])
-		} else {
-			for j, c := range line[i:] {
-				word |= uint64(c) << (8 * j & 63)
-			}
-			inLine >>= 64 - 8*left
+	for base := 0; base < len(line); base += 64 {
+		size := min(len(line)-base, 64)
+		var separators, blanks uint64
+		for i := 0; i < size; i += 8 {
+			word := binary.LittleEndian.Uint64(line[base+i : base+i+8])
+			// Adding to the low seven bits carries into the high bit from a threshold up.
+			differs := word ^ pattern
+			separators |= (^(differs&lows + lows | differs) & highs * gather) >> 56 << (i & 63)
+			blanks |= (^(word&lows + (0x7f-'"')*ones | word) & highs * gather) >> 56 << (i & 63)
 		}
-		// Adding to the low seven bits carries into the high bit from a threshold up.
-		differs := word ^ pattern
-		hits := ^(differs&lows + lows | differs) & inLine
-		odd |= ^(word&lows + (0x7f-'"')*ones | word) & inLine &^ hits
-		for ; hits != 0; hits &= hits - 1 {
-			end := i + bits.TrailingZeros64(hits)/8
+		inLine := ^uint64(0) >> ((64 - size) & 63)
+		untidy = untidy || blanks&^separators&inLine != 0
+		for separators &= inLine; separators != 0; separators &= separators - 1 {
+			end := base + bits.TrailingZeros64(separators)
 			cells = append(cells, line[start:end])
 			start = end + 1
 		}
 	}
 	s.cells = append(cells, line[start:])
-	return odd != 0
+	return untidy
 }
 
 // tidy trims the cells and takes off simple quotes. It gives up at any others.
@@ -117,9 +122,6 @@ func trimBlanks(text []byte) []byte {
 }
 
 func (s *splitter) splitQuoted(line []byte) error {
-	if s.quoted.TrimLeadingSpace {
-		line = trimBlanks(line)
-	}
 	s.feed.start(line)
 	values, err := s.quoted.Read()
 	var syntax *csv.ParseError

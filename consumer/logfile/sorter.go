@@ -73,7 +73,9 @@ func textBytes(e *online.Event) int {
 
 // emptyRun passes the held events to visit in order, and lets them go.
 func (s *sorter) emptyRun(visit func(time int64, e *online.Event) error) error {
-	slices.Sort(s.keys)
+	if s.outOfOrder {
+		slices.Sort(s.keys)
+	}
 	for _, key := range s.keys {
 		position := key % (1 << runBits)
 		if err := visit(int64(key>>runBits), &s.held[position>>batchBits][position%batchEvents]); err != nil {

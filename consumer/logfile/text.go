@@ -56,8 +56,9 @@ type lines struct {
 	reader  *bufio.Reader // nil when there are only the peeked lines
 	end     byte
 	peeked  [][]byte
-	number  int64 // of the line that next returned last
-	midLine bool  // the rest of a line that was too long is still to be passed
+	taken   []byte // whole lines in the reader's buffer, valid until it is next used
+	number  int64  // of the line that next returned last
+	midLine bool   // the rest of a line that was too long is still to be passed
 }
 
 // newLines reads plain through buffer, which files take turns to use.
@@ -96,30 +97,52 @@ func (l *lines) peek() ([]byte, error) {
 }
 
 func (l *lines) read() ([]byte, error) {
+	i := bytes.IndexByte(l.taken, l.end)
+	if i < 0 {
+		return l.refill()
+	}
+	line := l.taken[:i]
+	l.taken = l.taken[i+1:]
+	return withoutCR(line), nil
+}
+
+// refill reads one line the slow way, and takes the whole ones that are buffered behind it.
+func (l *lines) refill() ([]byte, error) {
 	if l.reader == nil {
 		return nil, io.EOF
 	}
-	for {
-		line, err := l.reader.ReadSlice(l.end)
-		isRest := l.midLine
-		l.midLine = false
-		switch {
-		case err == nil:
-			line = line[:len(line)-1]
-		case errors.Is(err, bufio.ErrBufferFull):
-			l.midLine = true
-		case errors.Is(err, io.EOF) && len(line) > 0:
-		default:
+	line, err := l.reader.ReadSlice(l.end)
+	for l.midLine { // pass the rest of a line that was too long
+		if l.midLine = errors.Is(err, bufio.ErrBufferFull); err != nil && !l.midLine {
 			return nil, err
 		}
-		if last := len(line) - 1; last >= 0 && line[last] == '\r' {
-			line = line[:last]
-		}
-		if !isRest {
-			return line, nil
-		}
+		line, err = l.reader.ReadSlice(l.end)
 	}
+	switch {
+	case errors.Is(err, bufio.ErrBufferFull):
+		l.midLine = true
+		return line, nil
+	case errors.Is(err, io.EOF) && len(line) > 0:
+		return withoutCR(line), nil
+	case err != nil:
+		return nil, err
+	}
+	buffered, err := l.reader.Peek(l.reader.Buffered())
+	if err == nil {
+		l.taken = buffered[:bytes.LastIndexByte(buffered, l.end)+1]
+		_, err = l.reader.Discard(len(l.taken))
+	}
+	return withoutCR(line[:len(line)-1]), err
+}
+
+func withoutCR(line []byte) []byte {
+	if last := len(line) - 1; last >= 0 && line[last] == '\r' {
+		return line[:last]
+	}
+	return line
 }
 
 // drained reports whether the next line may have to be waited for.
-func (l *lines) drained() bool { return len(l.peeked) == 0 && l.reader.Buffered() == 0 }
+func (l *lines) drained() bool {
+	return len(l.peeked) == 0 && len(l.taken) == 0 && l.reader.Buffered() == 0
+}
