@@ -87,7 +87,7 @@ func (c *conn) greet(ctx context.Context, mechanism sasl.Mechanism) error {
 		c.hint = "; if this port needs SASL, add --kafka-sasl"
 		return nil
 	}
-	c.hint = "; check --kafka-user and --kafka-password"
+	c.hint = "; if this port has no SASL, leave out --kafka-sasl"
 	return c.authenticate(ctx, mechanism)
 }
 

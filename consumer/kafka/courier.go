@@ -61,7 +61,7 @@ func (c *courier) run(ctx context.Context) error {
 		case ctx.Err() == nil && !Temporary(err):
 			return err
 		case limit > 0 && time.Since(failingSince) > limit:
-			return fmt.Errorf("gave up writing after %s: %w", limit, err)
+			return fmt.Errorf("gave up writing after %s: %s", limit, err.Error()) // not wrapped, as it is no longer Temporary
 		case !pause.wait(ctx):
 			return ErrClosed
 		}

@@ -50,6 +50,8 @@ func refusal(code int16, detail *string, action string) error {
 		err.text += "; set --session-timeout between the broker's group.min.session.timeout.ms and group.max.session.timeout.ms"
 	case kafkago.InconsistentGroupProtocol:
 		err.text += "; another program uses this group: choose another --namespace"
+	case kafkago.GroupCoordinatorNotAvailable:
+		err.text += "; if this lasts, check that the cluster has as many brokers as its offsets.topic.replication.factor"
 	case kafkago.MessageSizeTooLarge, kafkago.RecordListTooLarge:
 		err.text += "; raise the topic's max.message.bytes to Kafka's default of 1 MB"
 	case kafkago.Unknown, kafkago.BrokerNotAvailable, kafkago.ReplicaNotAvailable,
@@ -71,7 +73,7 @@ type codeError struct {
 func (e codeError) Error() string { return e.text }
 func (e codeError) Unwrap() error { return e.code }
 
-// linkError explains a failed connection. The hint applies if the broker hung up.
+// linkError explains a failed connection. The hint applies if the broker hung up or kept silent.
 func linkError(address string, err error, hint string) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("cannot trust Kafka at %s: %w; give its authority with --kafka-ca, and use a name in its certificate in --brokers", address, err)
@@ -83,7 +85,7 @@ func linkError(address string, err error, hint string) error {
 		return fmt.Errorf("TLS was refused by Kafka at %s: %w; check --kafka-cert and --kafka-key", address, err)
 	}
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
-		return passingf("no answer from Kafka at %s within --kafka-timeout", address)
+		return passingf("no answer from Kafka at %s within --kafka-timeout%s", address, hint)
 	}
 	return passingf("lost the connection to Kafka at %s: %w%s", address, err, hint)
 }

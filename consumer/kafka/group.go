@@ -93,14 +93,15 @@ func (g *Group) join(ctx context.Context) (*Generation, error) {
 		}
 		g.members = members
 	}
-	for {
+	for began := time.Now(); ; {
 		joined, err := g.members.Next(ctx)
 		if err == nil {
 			return g.begin(ctx, joined)
 		}
-		// These two are routine: the second while a new cluster sets up its groups.
-		if !errors.Is(err, kafkago.RebalanceInProgress) && !errors.Is(err, kafkago.GroupCoordinatorNotAvailable) {
-			return nil, g.explain(err, "join")
+		// Passing refusals are routine in a rebalance and on a new cluster. Only lasting ones are news.
+		err = g.explain(err, "join")
+		if _, refused := errors.AsType[codeError](err); !refused || !Temporary(err) || time.Since(began) > g.client.options.Timeout {
+			return nil, err
 		}
 	}
 }

@@ -14,6 +14,7 @@ type KafkaServer struct {
 	t       testing.TB
 	dir     string
 	address string
+	env     []string // for .ci/servers
 }
 
 // PrivateKafka starts an Apache Kafka that the test may stop and restart, with
@@ -21,10 +22,15 @@ type KafkaServer struct {
 // skipped with -short and unless the run is on real servers.
 func PrivateKafka(t testing.TB, properties ...string) *KafkaServer {
 	t.Helper()
+	return startKafka(t, properties)
+}
+
+func startKafka(t testing.TB, properties []string, env ...string) *KafkaServer {
+	t.Helper()
 	if !RealKafka() || testing.Short() {
 		t.Skipf("needs Apache Kafka: set %s with .ci/servers start, and leave out -short", brokersVariable)
 	}
-	s := &KafkaServer{t: t, dir: t.TempDir()}
+	s := &KafkaServer{t: t, dir: t.TempDir(), env: env}
 	if err := os.WriteFile(filepath.Join(s.dir, "kafka.extra"), []byte(strings.Join(properties, "\n")+"\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -66,6 +72,7 @@ func (s *KafkaServer) run(command string) string {
 	_, source, _, _ := runtime.Caller(0)
 	script := exec.Command(filepath.Join(filepath.Dir(source), "..", "..", ".ci", "servers"), command, "kafka")
 	script.Env = append(os.Environ(), "SERVERS_DIR="+s.dir, "KAFKA_PORT=", "KAFKA_CONTROLLER_PORT=")
+	script.Env = append(script.Env, s.env...)
 	var complaints strings.Builder
 	script.Stderr = &complaints
 	out, err := script.Output()
