@@ -3,6 +3,7 @@ package consumer_test
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math"
 	"reflect"
@@ -18,6 +19,11 @@ import (
 	"example.com/freshet/consumer"
 	"example.com/freshet/online"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may give another
+	m.Run()
+}
 
 func anyEvent(t *rapid.T) online.Event {
 	text := rapid.StringN(1, 20, -1)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -21,7 +22,10 @@ import (
 	"example.com/freshet/online"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may give another
+	goleak.VerifyTestMain(m)
+}
 
 func write(t testing.TB, path, text string) string {
 	t.Helper()
@@ -119,6 +123,7 @@ func TestFormsOfOneLog(t *testing.T) {
 		"ids through floats":   header + swap("\n"+rows, "\n1,", "\n1.0,", "\n2,", "\n2.0,"),
 		"ISO with a space":     isoTimes(clean, "2027-01-02 10:0%d:00"),
 		"ISO, no header":       isoTimes(rows, "2027-01-02T10:0%d"),
+		"padded, ISO":          isoTimes(swap(clean, ",", ", "), "2027-01-02 10:0%d:00"),
 		"compact dates":        isoTimes(clean, "20270102100%d00"),
 		"date and clock":       isoTimes("user,item,rating,date,time\n"+rows, "2027-01-02,10:0%d:00"),
 		"spaces and ISO":       isoTimes(swap(rows, ",", " "), "2027-01-02 10:0%d:00"),

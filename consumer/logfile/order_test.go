@@ -115,6 +115,15 @@ func TestLargeLogs(t *testing.T) {
 	}
 }
 
+func TestAnOrderedLogIsStreamed(t *testing.T) {
+	log := open(t, consumer.Options{}, logfile.Options{}, write(t, "log", header+strings.Repeat("u,i,4,5\n", 200_000)))
+	enough := errors.New("enough")
+	_, err := log.Read(t.Context(), func([]online.Event) error { return enough }, func() error { return nil })
+	if done, total := log.Progress(); !errors.Is(err, enough) || done > total/2 {
+		t.Errorf("got %v after %d of %d bytes, want the caller's error, and the first batch before half", err, done, total)
+	}
+}
+
 func TestEventsSurviveTheTemporaryFile(t *testing.T) {
 	special := write(t, "a.jsonl", `{"user":"é","item":"i","type":"dislike","event_id":"e","time":7}
 {"user":"u","item":"i","value":4.5,"time":8}
@@ -152,14 +161,6 @@ func TestFolders(t *testing.T) {
 		if _, err := logfile.Open(paths, consumer.Options{}, logfile.Options{}); err == nil {
 			t.Errorf("%v: got a log, want an error", paths)
 		}
-	}
-}
-
-func TestAnErrorOfTheCallerEndsTheRead(t *testing.T) {
-	want := errors.New("full")
-	log := open(t, consumer.Options{}, logfile.Options{KeepOrder: true}, write(t, "log", strings.Repeat(rows, 20_000)))
-	if _, got := log.Read(t.Context(), func([]online.Event) error { return want }, nil); !errors.Is(got, want) {
-		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

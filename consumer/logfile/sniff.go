@@ -111,10 +111,12 @@ func bestTable(sample [][]byte, decoder *consumer.Decoder) (*table, error) {
 	var best *table
 	for _, separator := range separators {
 		t := &table{separator: separator.text, format: separator.format, header: -1}
-		if t.cut(sample); t.width == 0 || t.cutsOtherSeparators() {
+		if t.cut(sample); t.width == 0 {
 			continue
 		}
-		t.findHeader(decoder)
+		if t.findHeader(decoder); t.cutsOtherSeparators() {
+			continue
+		}
 		if best == nil || slices.Compare([]int{t.known, t.regular, t.width}, []int{best.known, best.regular, best.width}) > 0 {
 			best = t
 		}
@@ -159,7 +161,11 @@ func (t *table) cut(sample [][]byte) {
 
 // cutsOtherSeparators reports whether the spaces only pad another separator, as in "ada, dune".
 func (t *table) cutsOtherSeparators() bool {
-	return t.separator == " " && strings.ContainsAny(t.rows[len(t.rows)/2][0], ",;|\t")
+	row := t.rows[len(t.rows)/2]
+	if t.header >= 0 {
+		row = t.rows[t.header]
+	}
+	return t.separator == " " && strings.ContainsAny(row[0], ",;|\t")
 }
 
 // findHeader picks the row near the top that names most fields.
@@ -168,7 +174,7 @@ func (t *table) findHeader(decoder *consumer.Decoder) {
 	for i, row := range t.rows[:min(len(t.rows), maxTitleRows)] {
 		isData := slices.ContainsFunc(row, numeric.MatchString)
 		// A title may hold the right words, but no row like it follows.
-		if len(row) > 1 && (i+1 == len(t.rows) || len(row) == t.width || len(t.rows[i+1]) > 1) {
+		if len(row) > 1 && (i+1 == len(t.rows) || len(row) == t.width && t.regular > 1 || len(t.rows[i+1]) > 1) {
 			known := decoder.KnownColumns(row)
 			if known > t.known && (known > 1 || !isData && filled(row) > widest) {
 				t.header, t.known = i, known
