@@ -3,8 +3,10 @@
 //
 // In the formulas μ is the mean rating, b_u and b_i are biases, R(u) is the
 // items that u rated and N(u) those that u rated or clicked. The vectors p_u,
-// q_i, x_j and y_j have k = Options.Factors elements. The last two models are
-// from Koren, "Factorization Meets the Neighborhood" (KDD 2008).
+// q_i, x_j and y_j have k = Options.Factors elements, 32 by default, and k is
+// the only setting. All models share the update rule that [Model] gives. SVD++
+// and Asymmetric-SVD are from Koren, "Factorization Meets the Neighborhood"
+// (KDD 2008).
 package factor
 
 import "example.com/freshet/online"

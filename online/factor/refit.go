@@ -29,6 +29,11 @@ func (m *Model) Refit(r *online.Refit) {
 	*view[levels](m.shared.Edit(online.Global)) = s.levels
 	tasteSquares, qSquares := s.meanSquares()
 	m.keepItems(r, s, items, tasteSquares)
+	for i := range r.Users {
+		if u := &r.Users[i]; u.Ratings() == 0 && m.users.Row(u) != nil {
+			m.restartUser(u) // their ratings have all dropped out of the history
+		}
+	}
 	s.parallel(func(share int) {
 		for i := share; i < len(users); i += s.blocks {
 			m.keepUser(users[i], s, &fits[i], items, qSquares)
@@ -90,7 +95,7 @@ func (s *solver) meanSquares() (taste, q []float32) {
 func settled(prior, evidence float32) float32 { return prior / (1 + prior*evidence/noisePrior) }
 
 func (m *Model) keepItems(r *online.Refit, s *solver, items []online.Item, tasteSquares []float32) {
-	// An item that is in no history any more has factors in a basis that is gone.
+	// An item that is in no history any more starts again: its factors' basis is gone.
 	for _, item := range r.Items {
 		if m.items.Row(item) != nil {
 			row := m.items.Edit(item)
@@ -123,10 +128,15 @@ func (m *Model) keepItems(r *online.Refit, s *solver, items []online.Item, taste
 // refitSweeps is how many online sweeps a refit is worth for each rating.
 const refitSweeps = 2
 
-func (m *Model) keepUser(u *online.User, s *solver, fit *fitUser, items []online.Item, qSquares []float32) {
-	row := m.users.Edit(u)
+func (m *Model) restartUser(u *online.User) (row []float32) {
+	row = m.users.Edit(u)
 	clear(row)
 	m.startUser(row, 0)
+	return row
+}
+
+func (m *Model) keepUser(u *online.User, s *solver, fit *fitUser, items []online.Item, qSquares []float32) {
+	row := m.restartUser(u)
 	user, n := m.user(row), float32(len(fit.ratings))
 	var biasSquares, obscuritySquares float32
 	for _, rating := range fit.ratings {

@@ -80,17 +80,15 @@ type fitItem struct {
 // newSolver takes users whose ratings and clicks refer to items 0 to items-1.
 func newSolver(t terms, k, threads, items int, users []fitUser) *solver {
 	s := &solver{terms: t, k: k, users: users, items: make([]fitItem, items)}
-	total := 0
 	for i := range users {
 		u := &users[i]
-		total += len(u.ratings)
+		s.ratings += len(u.ratings)
 		u.novelty = novelty(float32(len(u.ratings)))
 		for _, r := range u.ratings {
 			s.items[r.item].ratings++
 		}
 	}
-	s.ratings = total
-	s.blocks = max(1, min(threads, maxBlocks, total/(2*blockRatings)))
+	s.blocks = max(1, min(threads, maxBlocks, s.ratings/(2*blockRatings)))
 
 	vector := vectors(k, 3*(len(users)+items))
 	for i := range users {
@@ -121,13 +119,12 @@ func vectors(k, n int) func() []float32 {
 // schedule deals the users into groups of about equal work. The sums over
 // histories are brought up to date between rounds, so rounds are short.
 func (s *solver) schedule() {
-	total := s.ratings
-	rounds := max(1, total/(s.blocks*blockRatings))
+	rounds := max(1, s.ratings/(s.blocks*blockRatings))
 	var groups [][]fitUser
 	first, work := 0, 0
 	for n := rounds * s.blocks; len(groups) < n; {
 		last := first
-		for ; last < len(s.users) && work < total*(len(groups)+1)/n; last++ {
+		for ; last < len(s.users) && work < s.ratings*(len(groups)+1)/n; last++ {
 			work += len(s.users[last].ratings)
 		}
 		groups, first = append(groups, s.users[first:last]), last
@@ -143,7 +140,7 @@ func (s *solver) solve(ctx context.Context, passes int, seed uint64) (int, error
 		s.fitBiases(biasSweeps)
 		return biasSweeps, ctx.Err()
 	}
-	// A step too long for this data shows as an error that is not finite.
+	// A step too long for this data blows the factors up; then start again with half.
 	for step := float32(firstStep); ; step /= 2 {
 		made := s.descend(ctx, passes, step, seed)
 		if ctx.Err() != nil || s.stable() {
