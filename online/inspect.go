@@ -79,6 +79,19 @@ func (e *Engine) Users() iter.Seq[string] {
 	}
 }
 
+// RandomUser picks a user by a random number, or returns "" if it finds none.
+func (e *Engine) RandomUser(random uint64) (user string) {
+	for i := uint64(0); i < Shards && user == ""; i++ {
+		s := &e.shards[(random+i)%Shards]
+		s.mu.Lock()
+		if slots := s.ids.Slots(); slots > 0 {
+			user = s.ids.Name(uint32(random>>32) % slots)
+		}
+		s.mu.Unlock()
+	}
+	return user
+}
+
 // UserCount is the number of users that this engine holds.
 func (e *Engine) UserCount() (n int) {
 	for i := range e.shards {

@@ -123,19 +123,13 @@ func (e *Engine) Unpublished(shard int, users []string) []string {
 	return s.appendUsers(users, func(slot uint32) bool { return !s.states.At(slot).served && !s.states.At(slot).queued })
 }
 
-// PublishedUser picks, by a random number, a user who has had a list from this engine.
-func (e *Engine) PublishedUser(random uint64) (user string, ok bool) {
-	for i := range uint64(Shards) {
-		s := &e.shards[(random+i)%Shards]
-		s.mu.Lock()
-		if slots := s.ids.Slots(); slots > 0 {
-			slot := uint32(random>>32) % slots
-			user, ok = s.ids.Name(slot), s.states.At(slot).served
-		}
-		s.mu.Unlock()
-		if ok {
-			return user, true
-		}
+// Published reports whether a user has had a list from this engine.
+func (e *Engine) Published(user string) bool {
+	var u User
+	s := e.lockUser(&u, user)
+	if s == nil {
+		return false
 	}
-	return "", false
+	defer s.mu.Unlock()
+	return u.state.served
 }

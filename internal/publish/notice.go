@@ -2,12 +2,9 @@ package publish
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"slices"
 	"time"
-
-	"go.uber.org/zap"
 
 	"example.com/freshet/snapshot"
 )
@@ -87,29 +84,33 @@ type witness struct {
 	at   int64
 }
 
-// spotCheck reads back two lists, a recent one and a random one. That notices a
-// Redis which evicts lists, or lost its latest writes, without any error.
+// spotChecks is the number of random lists that are read back each second.
+const spotChecks = 32
+
+// spotCheck reads back a recent list and some random ones. That notices a Redis
+// which evicts lists, or lost its latest writes, without any error.
 func (p *Publisher) spotCheck(ctx context.Context) error {
-	checks := []witness{p.witness}
+	recent := p.witness
 	p.witness = witness{}
-	if _, waiting := p.Engine.Backlog(); waiting == 0 && !p.meter.sweeping.Load() && !p.chores.first.wanted && !p.chores.sweep.wanted {
-		if user, ok := p.Engine.PublishedUser(rand.Uint64()); ok {
-			checks = append(checks, witness{user: user})
+	if sweep := &p.chores.sweep; sweep.wanted || sweep.running() {
+		return nil
+	}
+	var users []string
+	if recent.user != "" {
+		users = append(users, recent.user)
+	}
+	for range spotChecks {
+		if user := p.Engine.RandomUser(rand.Uint64()); user != "" {
+			users = append(users, user)
 		}
 	}
-	for _, w := range checks {
-		if w.user == "" {
-			continue
-		}
-		list, err := p.Client.Reader().Top(ctx, w.user)
-		if err != nil && !errors.Is(err, snapshot.ErrNoList) {
-			return p.Client.Explain(err)
-		}
-		if (err != nil || list.Fallback || list.Updated < w.at) && p.Engine.HasUser(w.user) {
-			p.Log.Warn("Redis has lost lists; writing them again", zap.String("fix", "give it more memory, with maxmemory-policy noeviction"))
+	times, err := p.Client.Updated(ctx, snapshot.Top, users)
+	for i, at := range times {
+		if (at == 0 || users[i] == recent.user && at < recent.at) && p.Engine.Published(users[i]) {
+			p.Log.Warn("Redis has lost lists, as it does when it evicts keys or fails over; writing them again")
 			p.lost.Store(true)
 			break
 		}
 	}
-	return nil
+	return err
 }

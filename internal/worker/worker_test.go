@@ -80,6 +80,7 @@ func availability(item string, available bool) online.Event {
 
 func TestAnUnavailableItemLeavesEveryStoredListAndComesBack(t *testing.T) {
 	r := newRig(t, 2)
+	r.config.Lists.Size = modeltest.Items // so that the item is in every list that may hold it
 	workers := []*running{r.start(), r.start()}
 	r.send(modeltest.Catalog()...)
 	r.send(r.events(600)...)
@@ -101,9 +102,7 @@ func TestAnUnavailableItemLeavesEveryStoredListAndComesBack(t *testing.T) {
 
 	r.send(availability(item, false))
 	for _, k := range keys {
-		r.waitForList(k.kind, k.id, "a full list without the item", func(list []string) bool {
-			return !slices.Contains(list, item) && (k.kind != snapshot.Top || len(list) == 20)
-		})
+		r.waitForList(k.kind, k.id, "it without the item", func(list []string) bool { return !slices.Contains(list, item) })
 	}
 	r.send(availability(item, true))
 	r.eventually(func() error {
