@@ -105,7 +105,7 @@ func (c *conn) authenticate(ctx context.Context, mechanism sasl.Mechanism) error
 	session, answer, err := mechanism.Start(ctx)
 	for done := false; err == nil && !done; {
 		var reply *kmsg.SASLAuthenticateResponse
-		c.hint = "; check --kafka-user and --kafka-password"
+		c.hint = "; check --kafka-user and --kafka-password, or leave out --kafka-sasl if this port has none"
 		if reply, err = (&kmsg.SASLAuthenticateRequest{SASLAuthBytes: answer}).RequestWith(ctx, c); err != nil {
 			return err
 		}
