@@ -6,9 +6,13 @@ import (
 	"strings"
 
 	"example.com/freshet/online"
+	"example.com/freshet/online/blend"
 	"example.com/freshet/online/content"
+	"example.com/freshet/online/covisit"
 	"example.com/freshet/online/factor"
+	"example.com/freshet/online/factor/rank"
 	"example.com/freshet/online/neighbor"
+	"example.com/freshet/online/trending"
 )
 
 // Info describes a model.
@@ -30,6 +34,10 @@ type Info struct {
 func All() []Info {
 	return []Info{
 		// Models that rank.
+		{Name: "blend", Build: blend.New},
+		{Name: "trending", Build: trending.New},
+		{Name: "covisit", Build: covisit.New},
+		{Name: "svdpp-rank", Build: rank.New},
 
 		// Factor models of ratings.
 		{Name: "baseline", Build: factor.NewBaseline, NeedsRatings: true},

@@ -103,3 +103,30 @@ func position(keys []uint32, key uint32, guess int) int {
 	}
 	return slices.Index(keys, key)
 }
+
+// probed is the number of entries that Place compares.
+const probed = 8
+
+// Place makes an entry for a key that the row lacks, and returns its values,
+// which are zero. In a row that has reached its limit, the entry takes the
+// place of the one that weakest picks from a short run of them, chosen by luck.
+// So a newcomer always gets in, at a cost that does not grow with the row.
+func (r *Sparse) Place(key uint32, width, limit int, luck uint64, weakest func(values []float32) int) []float32 {
+	n := len(r.Keys)
+	if n < limit {
+		if n == cap(r.Keys) {
+			// append would overshoot the limit, and full rows are most of an item's memory.
+			room := min(max(2*n, probed), limit)
+			r.Keys = append(make([]uint32, 0, room), r.Keys...)
+			r.Values = append(make([]float32, 0, room*width), r.Values...)
+		}
+		return r.Append(key, width)
+	}
+	run := min(probed, n)
+	at := int(luck >> 32 * uint64(n-run+1) >> 32)
+	at += weakest(r.Values[at*width : (at+run)*width])
+	r.Keys[at] = key
+	values := r.Values[at*width : (at+1)*width]
+	clear(values)
+	return values
+}

@@ -1,0 +1,83 @@
+package blend
+
+import (
+	"slices"
+
+	"example.com/freshet/online"
+	"example.com/freshet/online/internal/kernel"
+)
+
+// A lesson for the weights costs as much as a list, so the chance that an event
+// is one falls from 1, after eagerLessons events, to 1 in rarestLessons.
+const (
+	eagerLessons  = 2000
+	rarestLessons = 512
+)
+
+// Learn teaches the weights first, while the parts do not know the event yet, and then each part.
+func (m *Model) Learn(u *online.User, s *online.Step) {
+	if isLesson(u, s) {
+		m.learnWeights(u, s.Item)
+	}
+	m.trends.Learn(u, s)
+	m.learnAudience(u, s)
+	m.neighbors.Learn(u, s)
+	m.factors.Factors.Learn(u, s)
+	m.ratings.Learn(u, s)
+}
+
+// isLesson draws from the events that the user's list could have foreseen.
+func isLesson(u *online.User, s *online.Step) bool {
+	if u.Events() == 0 || s.Weight <= 0 || s.Earlier != nil && s.Earlier.Had() {
+		return false
+	}
+	return s.Rand.Float32() < s.Trust*min(eagerLessons/float32(s.Seq+1)+1.0/rarestLessons, 1)
+}
+
+// learnWeights raises the chance of the chosen item among the user's candidates.
+// If it was not one of them, no weights could have put it in the list.
+func (m *Model) learnWeights(u *online.User, chosen online.Item) {
+	v := m.viewOf(u)
+	if v.poll.Find(chosen) < 0 {
+		return
+	}
+	v.items = append(v.items[:0], chosen)
+	for _, item := range v.poll.Items {
+		if at := u.Find(item); item != chosen && (at < 0 || !u.History()[at].Had()) {
+			v.items = append(v.items, item)
+		}
+	}
+	m.describe(u, v, v.items)
+	v.scores = slices.Grow(v.scores[:0], len(v.items))[:len(v.items)]
+	v.sheet.total(&v.weights, v.scores)
+	softmax(v.scores)
+
+	var surprise, influence [features]float32
+	ones := v.sheet.column(cOnes)
+	for f := range features {
+		values := v.sheet.column(f)
+		surprise[f] = values[0] - kernel.Dot(values, v.scores)
+		influence[f] = v.weights[f] * (values[0] - kernel.Dot(values, ones)/float32(len(ones)))
+	}
+	m.weights.learn(&v.gate, &surprise, &influence)
+}
+
+// softmax turns scores into chances that add up to 1.
+func softmax(scores []float32) {
+	// lowest keeps every chance above 0. The sum is in fixed point, so that it
+	// does not depend on the order of the candidates, which differs between processes.
+	const lowest, one = -70, 1 << 36
+	best := slices.Max(scores)
+	for i, score := range scores {
+		if score -= best; score < lowest {
+			score = lowest
+		}
+		scores[i] = score
+	}
+	kernel.ExpEach(scores)
+	var sum int64
+	for _, odds := range scores {
+		sum += int64(odds * one)
+	}
+	kernel.Scale(one/float32(sum), scores)
+}

@@ -1,0 +1,242 @@
+package covisit
+
+import (
+	"slices"
+
+	"example.com/freshet/online"
+	"example.com/freshet/online/table"
+)
+
+// The kinds of vote that a user's latest items cast for another item. Each is
+// about the chance of that item, as its kind of count has it.
+const (
+	// Last is from what came straight after the user's last item.
+	Last = iota
+	// Second is from what came soon after the item before that.
+	Second
+	// Next, After, Before and Lately are from each lane of the latest items' rows, the newest weighing most.
+	Next
+	After
+	Before
+	Lately
+	// Around is from both directions, all the latest items weighing the same.
+	Around
+	// Onward is from the neighbours of the last item's closest neighbours.
+	Onward
+	// Against is from the neighbours of what the user disliked.
+	Against
+	// Kinds is the number of kinds.
+	Kinds
+)
+
+// Votes holds an item's votes of each kind.
+type Votes = [Kinds]float32
+
+const (
+	// voters is the number of liked items that vote, each with voterFade of the weight of the next newer one.
+	voters    = 8
+	voterFade = 0.6
+	// onwardSteps is the number of the last item's neighbours whose own neighbours get a vote.
+	onwardSteps = 3
+)
+
+// unseenVisits is added to each total, so that a row with one visit does not claim certainty.
+const unseenVisits = 2
+
+// Poll gathers votes for items. Its zero value is ready, and it reuses its memory.
+type Poll struct {
+	// Items are those with a place in the poll, in an order that is the same in every process.
+	Items []online.Item
+	// Votes are theirs, in the same order.
+	Votes  []Votes
+	places []int32 // by item: its index + 1
+	onward []step
+}
+
+// step is a neighbour and its share of a row.
+type step struct {
+	item  online.Item
+	share float32
+}
+
+// Reset empties the poll.
+func (p *Poll) Reset() {
+	for _, item := range p.Items {
+		p.places[item] = 0
+	}
+	p.Items, p.Votes = p.Items[:0], p.Votes[:0]
+}
+
+// Find returns an item's index, or -1.
+func (p *Poll) Find(item online.Item) int {
+	if int(item) >= len(p.places) {
+		return -1
+	}
+	return int(p.places[item]) - 1
+}
+
+// Enter returns an item's votes, giving it a place if it has none. They are valid until the next Enter.
+func (p *Poll) Enter(item online.Item) *Votes {
+	at := p.Find(item)
+	if at < 0 {
+		at = p.place(item)
+	}
+	return &p.Votes[at]
+}
+
+func (p *Poll) place(item online.Item) int {
+	if int(item) >= len(p.places) {
+		p.places = slices.Grow(p.places, int(item)+1-len(p.places))
+		p.places = p.places[:cap(p.places)]
+	}
+	p.Items, p.Votes = append(p.Items, item), append(p.Votes, Votes{})
+	p.places[item] = int32(len(p.Items))
+	return len(p.Items) - 1
+}
+
+var noVotes Votes
+
+// Of returns an item's votes for reading: zeros if it has no place.
+func (p *Poll) Of(item online.Item) *Votes {
+	if at := p.Find(item); at >= 0 {
+		return &p.Votes[at]
+	}
+	return &noVotes
+}
+
+// voter is one of a user's latest items, with the weight of its votes.
+type voter struct {
+	item online.Item
+	// place counts the liked items that are newer.
+	place          int
+	liking, weight float32
+}
+
+// votersOf appends the user's latest liked items, and the disliked ones among them.
+func votersOf(u *online.User, all []voter) []voter {
+	history := u.History()
+	place, weight, total := 0, float32(1), float32(0)
+	for _, index := range u.Recent() {
+		entry := &history[index]
+		switch liking := u.Liking(entry); {
+		case entry.Weight() < 0:
+			all = append(all, voter{item: entry.Item, liking: liking})
+		case liking < 0:
+			// A bad rating, unlike a dislike, is soon outweighed by what the user chooses next.
+			all = append(all, voter{item: entry.Item, liking: liking * weight})
+		case place < voters:
+			all = append(all, voter{entry.Item, place, liking, weight * liking})
+			place, total, weight = place+1, total+weight, weight*voterFade
+		}
+	}
+	for i := range all {
+		all[i].weight /= max(total, 1)
+	}
+	return all
+}
+
+// Gather fills the poll with the votes of the user's latest items.
+func (r *Rows) Gather(u *online.User, p *Poll) {
+	p.Reset()
+	var room [online.RecentItems]voter
+	for _, v := range votersOf(u, room[:0]) {
+		r.cast(v, p)
+	}
+}
+
+// Source is the votes that one of the user's items casts for another.
+type Source struct {
+	Item  online.Item
+	Votes Votes
+}
+
+// Sources splits an item's votes by where they come from. It uses up the poll.
+func (r *Rows) Sources(u *online.User, item online.Item, p *Poll) (sources []Source) {
+	for _, v := range votersOf(u, nil) {
+		p.Reset()
+		r.cast(v, p)
+		if votes := *p.Of(item); votes != noVotes {
+			sources = append(sources, Source{v.item, votes})
+		}
+	}
+	return sources
+}
+
+// units returns the share that one count stands for in each lane, and in both directions together.
+func units(row *table.Sparse) (unit counts, around float32) {
+	for lane := range unit {
+		unit[lane] = 1 / (row.Head[lane] + unseenVisits)
+	}
+	return unit, 1 / (row.Head[after] + row.Head[before] + unseenVisits)
+}
+
+func (r *Rows) cast(v voter, p *Poll) {
+	if v.liking < 0 {
+		r.spread(v.item, Against, -v.liking, p)
+		return
+	}
+	p.onward = p.onward[:0]
+	r.column.Lock(v.item)
+	if row := r.column.Row(v.item); row != nil {
+		castRow(v, row, p)
+	}
+	r.column.Unlock(v.item)
+	for _, s := range p.onward {
+		r.spread(s.item, Onward, v.liking*s.share, p)
+	}
+}
+
+func castRow(v voter, row *table.Sparse, p *Poll) {
+	unit, around := units(row)
+	var last, second float32
+	switch v.place {
+	case 0:
+		last = v.liking * unit[next]
+		p.onward = closest(row, p.onward)
+	case 1:
+		second = v.liking * unit[after]
+	}
+	around *= v.liking / float32(voters)
+	for lane := range unit {
+		unit[lane] *= v.weight
+	}
+	for i, item := range row.Keys {
+		entry, votes := (*counts)(row.Values[i*lanes:]), p.Enter(item)
+		votes[Last] += last * entry[next]
+		votes[Second] += second * entry[after]
+		votes[Next] += unit[next] * entry[next]
+		votes[After] += unit[after] * entry[after]
+		votes[Before] += unit[before] * entry[before]
+		votes[Lately] += unit[lately] * entry[lately]
+		votes[Around] += around * (entry[after] + entry[before])
+	}
+}
+
+// closest returns a row's strongest few neighbours, in the room of best.
+func closest(row *table.Sparse, best []step) []step {
+	unit := 1 / (row.Head[next] + row.Head[after] + row.Head[before] + unseenVisits)
+	for i, item := range row.Keys {
+		entry := (*counts)(row.Values[i*lanes:])
+		s, at := step{item, unit * (entry[next] + entry[after] + entry[before])}, len(best)
+		for at > 0 && best[at-1].share < s.share {
+			at--
+		}
+		if at < onwardSteps {
+			best = slices.Insert(best[:min(len(best), onwardSteps-1)], at, s)
+		}
+	}
+	return best
+}
+
+// spread shares out one kind of vote among an item's neighbours in both directions.
+func (r *Rows) spread(from online.Item, kind int, weight float32, p *Poll) {
+	r.column.Lock(from)
+	if row := r.column.Row(from); row != nil {
+		_, around := units(row)
+		for i, item := range row.Keys {
+			entry := (*counts)(row.Values[i*lanes:])
+			p.Enter(item)[kind] += weight * around * (entry[after] + entry[before])
+		}
+	}
+	r.column.Unlock(from)
+}

@@ -1,0 +1,187 @@
+package covisit
+
+import (
+	"example.com/freshet/online"
+	"example.com/freshet/online/internal/kernel"
+	"example.com/freshet/online/table"
+)
+
+// An item's row counts, for each of its neighbours, how often that came
+const (
+	next   = iota // straight after it,
+	after         // within a few items after it,
+	before        // within a few items before it,
+	lately        // and after it, among its last few dozen visitors.
+	lanes
+)
+
+type counts = [lanes]float32
+
+// The head holds each lane's total, and how often the row has been halved.
+const (
+	slowHalvings = lanes + iota
+	fastHalvings
+	headWidth
+)
+
+const (
+	// rowLimit keeps a full row under 1 KiB.
+	rowLimit = 48
+	// An event is paired with this many earlier items: in their rows, and in its own.
+	window     = 4
+	windowBack = 4
+	// windowFade is the weight of a pair against that of the next closer one.
+	windowFade = 0.6
+	// newVisitShare is the weight of a pair that spans two visits.
+	newVisitShare = 0.5
+
+	// Counts are halved when their total passes these. So a row forgets at the
+	// pace of its own traffic, whether that is a visitor a second or one a month.
+	slowMemory = 2048
+	fastMemory = 32
+	// The numbers of halvings wrap around here, so that float32 counts them exactly.
+	halvingsWrap = 1 << 16
+	// faint is a count that is as good as none.
+	faint = 1e-9
+
+	maxWeight = 8
+	// visitGap is the pause that starts a new visit, in milliseconds.
+	visitGap = 30 * 60 * 1000
+)
+
+// Rows holds a bounded row of neighbours for each item.
+type Rows struct{ column *online.PairColumn }
+
+// NewRows declares the rows, for use inside a model that passes on Learn.
+func NewRows(s *online.Schema) *Rows {
+	return &Rows{s.PairColumn(online.Pairs{Name: "covisit", Head: headWidth, Width: lanes, Merge: merge, Watched: true})}
+}
+
+// Learn pairs the event's item with the user's latest ones, in both directions.
+func (r *Rows) Learn(u *online.User, s *online.Step) {
+	history, recent := u.History(), u.Recent()
+	// Reloading a page, or rating what one has just opened, is no new step.
+	if len(recent) == 0 || s.Weight < faint || history[recent[0]].Item == s.Item && s.Weight <= 1 {
+		return
+	}
+	var earlier [online.RecentItems]struct {
+		item   online.Item
+		weight float32
+	}
+	n, weight, latest := 0, min(s.Weight, maxWeight), history[recent[0]].Time()
+	for _, index := range recent {
+		entry := &history[index]
+		if entry.Item == s.Item || entry.Weight() < 0 {
+			continue
+		}
+		pair := weight
+		if latest+s.Gap-entry.Time() > visitGap {
+			pair *= newVisitShare
+		}
+		earlier[n].item, earlier[n].weight = entry.Item, pair
+		weight *= windowFade
+		if n++; n == max(window, windowBack) {
+			break
+		}
+	}
+	if n == 0 {
+		return
+	}
+	for i, e := range earlier[:min(n, window)] {
+		r.column.Lock(e.item)
+		row := r.column.Edit(e.item)
+		entry, totals := open(row, s.Item, &s.Rand)
+		entry[after] += e.weight
+		totals[after] += e.weight
+		entry[lately] += e.weight
+		totals[lately] += e.weight
+		if i == 0 {
+			entry[next] += e.weight
+			totals[next] += e.weight
+		}
+		r.column.Unlock(e.item)
+	}
+	r.column.Lock(s.Item)
+	row := r.column.Edit(s.Item)
+	for _, e := range earlier[:min(n, windowBack)] {
+		entry, totals := open(row, e.item, &s.Rand)
+		entry[before] += e.weight
+		totals[before] += e.weight
+	}
+	r.column.Unlock(s.Item)
+}
+
+// open returns a neighbour's counts and the row's totals, ready to be added to.
+func open(row *table.Sparse, neighbor online.Item, random *online.Rand) (entry, totals *counts) {
+	totals = (*counts)(row.Head)
+	if totals[lately] > fastMemory {
+		halve(row, 0, 1)
+	}
+	if totals[after]+totals[before] > slowMemory {
+		halve(row, 1, 0)
+	}
+	if at := kernel.Find(row.Keys, neighbor); at >= 0 {
+		return (*counts)(row.Values[at*lanes:]), totals
+	}
+	return (*counts)(row.Place(neighbor, lanes, rowLimit, random.Uint64(), func(values []float32) (weakest int) {
+		boost := latelyBoost(totals)
+		least := strength(values, boost)
+		for i := 1; i < len(values)/lanes; i++ {
+			if s := strength(values[i*lanes:], boost); s < least {
+				weakest, least = i, s
+			}
+		}
+		return weakest
+	})), totals
+}
+
+// latelyBoost puts the fast lane on a par with the slow ones, so that a
+// neighbour that is rising can push out one that was big long ago.
+func latelyBoost(totals *counts) float32 { return (totals[after] + 1) / (totals[lately] + 1) }
+
+func strength(entry []float32, boost float32) float32 {
+	return boost*entry[lately] + entry[after] + entry[before]
+}
+
+// halve halves the slow lanes and the fast one so many times.
+func halve(row *table.Sparse, slow, fast int) {
+	row.Head[slowHalvings] = float32((int(row.Head[slowHalvings]) + slow) % halvingsWrap)
+	row.Head[fastHalvings] = float32((int(row.Head[fastHalvings]) + fast) % halvingsWrap)
+	for lane := range lanes {
+		times := slow
+		if lane == lately {
+			times = fast
+		}
+		if times == 0 {
+			continue
+		}
+		factor := kernel.Exp2(-float32(times))
+		row.Head[lane] *= factor
+		for i := lane; i < len(row.Values); i += lanes {
+			// The offset keeps counts clear of subnormal numbers, which are slow.
+			row.Values[i] = row.Values[i]*factor + faint*faint
+		}
+	}
+}
+
+// merge replays this worker's halvings and additions on top of the other's row.
+func merge(mine, base, theirs *table.Sparse) {
+	since := func(at int) int { return (int(mine.Head[at]-base.Head[at]) + halvingsWrap) % halvingsWrap }
+	slow, fast := since(slowHalvings), since(fastHalvings)
+	halve(base, slow, fast)
+	halve(theirs, slow, fast)
+	addMine(mine.Head[:lanes], base.Head, theirs.Head)
+	copy(mine.Head[lanes:], theirs.Head[lanes:])
+	boost := latelyBoost((*counts)(mine.Head))
+	table.SparseRule{
+		Width: lanes, Entry: addMine, Limit: rowLimit,
+		Strength: func(entry []float32) float32 { return strength(entry, boost) },
+	}.Merge(mine, base, theirs)
+}
+
+// addMine is a sum in which an entry that was evicted and came back takes nothing away.
+func addMine(mine, base, theirs []float32) {
+	for i := range mine {
+		mine[i] = theirs[i] + max(mine[i]-base[i], 0)
+	}
+}

@@ -1,0 +1,121 @@
+package trending
+
+import (
+	"time"
+
+	"example.com/freshet/online/internal/kernel"
+	"example.com/freshet/online/table"
+)
+
+// Lanes is the number of half-lives at which events are counted.
+const Lanes = 6
+
+// Lanes that other models pick out.
+const (
+	// Days is the lane with a half-life of two days.
+	Days = 3
+	// Month is the lane with a half-life of thirty days.
+	Month = 4
+)
+
+const day = 24 * time.Hour
+
+// halfLives are about fifteen times apart, so that one of them suits any pace of change.
+var halfLives = [Lanes]struct {
+	span time.Duration
+	name string
+}{
+	{time.Minute, "1 minute"},
+	{12 * time.Minute, "12 minutes"},
+	{3 * time.Hour, "3 hours"},
+	{2 * day, "2 days"},
+	{30 * day, "30 days"},
+	{730 * day, "2 years"},
+}
+
+// rates are halvings a millisecond.
+var rates = func() (rates [Lanes]float32) {
+	for lane, h := range halfLives {
+		rates[lane] = 1 / float32(h.span.Milliseconds())
+	}
+	return rates
+}()
+
+const (
+	// A tally is a stamp, then a count for each lane as of that stamp.
+	tallyWidth = table.IntWidth + Lanes
+	// restampAfter keeps the steps of decay long enough for float32 to see them
+	// in the slowest lane. Until then, new events are boosted instead.
+	restampAfter = 10 * 60 * 1000
+	// maxHalvings keeps faded counts clear of subnormal numbers, which are slow,
+	// and boosted ones finite.
+	maxHalvings = 30
+)
+
+// fading returns what each lane is multiplied by over so many milliseconds.
+func fading(elapsed int64) (factors [Lanes]float32) {
+	span := float32(-elapsed)
+	for lane := range factors {
+		factors[lane] = halvings(span * rates[lane])
+	}
+	kernel.Exp2Each(factors[:])
+	return factors
+}
+
+func halvings(x float32) float32 {
+	switch {
+	case x < -maxHalvings:
+		return -maxHalvings
+	case x > maxHalvings:
+		return maxHalvings
+	}
+	return x
+}
+
+// countsAt returns a tally's counts at a time.
+func countsAt(tally []float32, now int64) [Lanes]float32 {
+	counts := fading(now - table.Int(tally))
+	for lane, count := range tally[table.IntWidth:tallyWidth] {
+		counts[lane] *= count
+	}
+	return counts
+}
+
+// add counts an event in a tally.
+func add(tally []float32, now int64, weight float32) {
+	elapsed, counts := now-table.Int(tally), (*[Lanes]float32)(tally[table.IntWidth:])
+	if elapsed < restampAfter {
+		for lane, boost := range fading(-elapsed) {
+			counts[lane] += boost * weight
+		}
+		return
+	}
+	table.PutInt(tally, now)
+	for lane, factor := range fading(elapsed) {
+		counts[lane] = counts[lane]*factor + weight
+	}
+}
+
+// mergeTally adds up both workers' events, each faded by its own age.
+func mergeTally(mine, base, theirs []float32) {
+	stamp := max(table.Int(mine), table.Int(theirs))
+	my, shared, their := countsAt(mine, stamp), countsAt(base, stamp), countsAt(theirs, stamp)
+	table.PutInt(mine, stamp)
+	for lane := range Lanes {
+		mine[table.IntWidth+lane] = their[lane] + max(my[lane]-shared[lane], 0)
+	}
+}
+
+// Fade brings one lane of many items' stored counts up to date, given the time
+// since each was stored. It overwrites work, which is as long as counts.
+func Fade(lane int, counts, elapsed, work []float32) {
+	clear(work)
+	kernel.Axpy(-rates[lane], elapsed, work)
+	kernel.Exp2Each(work)
+	for i, factor := range work[:len(counts)] {
+		if factor < 1.0/(1<<maxHalvings) {
+			factor = 0
+		}
+		counts[i] *= factor
+	}
+}
