@@ -5,15 +5,17 @@ import (
 	"example.com/freshet/online/factor"
 )
 
-var (
+const (
 	// nearest is the most neighbours that one prediction of a kNN model rests on.
 	nearest = 40
 	// damping is the weight of one imagined neighbour who agrees with the baseline.
-	damping float32 = 0.1
+	damping = 0.25
 	// caution takes its place in lists, where a lucky guess must not come first.
-	caution float32 = 0.5
+	caution = 0.5
 	// liking is the residual, in spreads, that a click stands for in a list.
-	liking float32 = 0.5
+	liking = 0.5
+	// fewRatings is too few to compare, so a list then goes by plain opinions.
+	fewRatings = 5
 	// shortlist is how many candidates are scored for each place in a list.
 	shortlist = 4
 )
@@ -26,6 +28,9 @@ type base struct {
 	items    *online.Items
 	textbook bool
 	raw      bool
+	deferred bool // events wait for the next refit
+	// alwaysHash treats small data as large.
+	alwaysHash bool
 }
 
 func newBase(s *online.Schema, raw bool) base {
@@ -33,6 +38,9 @@ func newBase(s *online.Schema, raw bool) base {
 	textbook := s.Options.Textbook
 	return base{baseline: factor.EmbedBaseline(s), items: s.Items(), textbook: textbook, raw: raw || textbook}
 }
+
+// Defer leaves all learning to the coming refit, which needs only the histories.
+func (b *base) Defer() { b.deferred = true }
 
 // learn teaches the baseline and sets the step's note.
 func (b *base) learn(u *online.User, s *online.Step) {
@@ -55,6 +63,7 @@ func (b *base) note(u *online.User, item online.Item, rating float32) float32 {
 
 // refit refits the baseline and renews every note.
 func (b *base) refit(r *online.Refit) {
+	b.deferred = false
 	b.baseline.Refit(r)
 	for i := range r.Users {
 		u := &r.Users[i]

@@ -8,10 +8,10 @@ import (
 	"example.com/freshet/online/table"
 )
 
-var (
+const (
 	// rowLimit is the number of neighbours that an item is sure to keep. A row
 	// grows by half as much again before it is pruned, so pruning is rare.
-	rowLimit = 512
+	rowLimit = 256
 	// window is how far apart in a history two items may be for an event to pair them.
 	window = 512
 )
@@ -28,8 +28,6 @@ type itemModel struct {
 	limit   int
 	window  int
 	threads int
-	// deferred leaves the rows alone until the next refit.
-	deferred bool
 }
 
 // newItemModel declares rows whose entries are a pair and then some learned weights.
@@ -126,19 +124,13 @@ type change struct {
 	replaces bool    // a rating that has been counted
 }
 
-// Defer leaves the pairs to the coming refit.
-func (m *itemModel) Defer() { m.deferred = true }
-
-// Learn pairs the event's item with the user's other items, in O(window + limit) locks and sums.
+// Learn pairs the event's item with the user's other items, editing at most 2·window + 1 rows.
 func (m *itemModel) Learn(u *online.User, s *online.Step) {
+	if m.deferred {
+		return
+	}
 	c := change{item: s.Item, from: s.Note}
 	m.learn(u, s)
-	if !m.deferred {
-		m.learnPairs(u, s, c)
-	}
-}
-
-func (m *itemModel) learnPairs(u *online.User, s *online.Step, c change) {
 	c.to, c.replaces = s.Note, s.Earlier != nil && m.measure.takes(s.Earlier.Rated())
 	if !m.measure.takes(s.Rated) || c.replaces && (c.from == c.to || m.measure == jaccard) {
 		return

@@ -12,14 +12,15 @@ const (
 	implicitWeight = 1 // c_ij
 )
 
-var (
-	learningRate float32 = 0.05
-	weightDecay  float32 = 0.02
+const (
+	learningRate = 0.08
+	weightDecay  = 0.02
 
-	// A refit's ridge penalties, for a neighbour with a similarity of 0. A more
-	// similar one is held back less: half as much at freeingSimilarity.
-	explicitPenalty, implicitPenalty float32 = 20, 20
-	freeingSimilarity                float32 = 0.05
+	// A refit's ridge penalties. That of w_ij is divided by the similarity, so
+	// that the data may give a close neighbour a large weight.
+	explicitPenalty = 0.07
+	implicitPenalty = 4
+	leastSimilarity = 0.003
 	// fitRatings is the most ratings of one item that its weights are fitted to.
 	fitRatings = 5000
 	fitPasses  = 20
@@ -156,8 +157,8 @@ func (f *fitter) pose(m learnedModel, row *table.Sparse) {
 	f.problem.Reset()
 	for i, key := range row.Keys {
 		f.neighbours.set(key, i)
-		freedom := 1 + abs(m.measure.shrunk(m.pairAt(row, i), sizeOf(row)))/freeingSimilarity
-		f.problem.Feature(float64(explicitPenalty / freedom))
-		f.problem.Feature(float64(implicitPenalty))
+		similarity := leastSimilarity + abs(m.measure.shrunk(m.pairAt(row, i), sizeOf(row)))
+		f.problem.Feature(float64(explicitPenalty / similarity))
+		f.problem.Feature(implicitPenalty)
 	}
 }

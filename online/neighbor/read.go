@@ -55,19 +55,21 @@ func (m *itemModel) read(u *online.User, item online.Item, listing bool) *readin
 		r.expected = m.baseline.Predict(u, item)
 		m.rule(m, u, r)
 	}
-	if listing && u.Ratings() < len(u.History()) {
-		m.addClicks(u, r)
+	// One rating moves all of Slope One's predictions alike, so it needs help at first.
+	ratingsToo := m.measure == gap && !m.textbook && u.Ratings() < fewRatings
+	if listing && (ratingsToo || u.Ratings() < len(u.History())) {
+		m.addOpinions(u, r, ratingsToo)
 	}
 	return r
 }
 
-// addClicks lets the items that the user has had without rating them speak for their neighbours.
-func (m *itemModel) addClicks(u *online.User, r *reading) {
-	total := caution
+// addOpinions lets the items that the user has only clicked speak for their neighbours.
+func (m *itemModel) addOpinions(u *online.User, r *reading, ratingsToo bool) {
+	total := float32(caution)
 	r.weights.reset()
 	for _, match := range r.matches {
 		var weight float32
-		if !u.History()[match.entry].Rated() {
+		if ratingsToo || !u.History()[match.entry].Rated() {
 			weight = max(m.weight(m.measure, match.pair, r.size), 0)
 		}
 		r.weights.add(weight)

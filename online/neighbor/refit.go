@@ -15,15 +15,14 @@ const (
 	hashReach = 16
 	// hashedWork is about what a refit through hashes costs for each history entry.
 	hashedWork = 1024
+	// smallWork is a number of sums that takes only seconds, however it compares with hashing.
+	smallWork = 2_000_000_000
 )
-
-// smallWork is a number of sums that takes only seconds, however it compares with hashing.
-var smallWork = 2_000_000_000
 
 // matrix is the histories that a measure takes, by user and by item.
 type matrix struct {
 	byUser, byItem [][]cell
-	entries, work  int // work is the number of sums in all exact pairs
+	entries, work  int64 // work is the number of sums in all exact pairs
 }
 
 // A cell is one history entry. at is the item's slot, or the user's index.
@@ -46,8 +45,8 @@ func (m *itemModel) collect(r *online.Refit) *matrix {
 			}
 		}
 		data.byUser[i] = cells
-		data.entries += len(cells)
-		data.work += len(cells) * len(cells)
+		data.entries += int64(len(cells))
+		data.work += int64(len(cells)) * int64(len(cells))
 	}
 	for item, size := range sizes {
 		data.byItem[item] = make([]cell, 0, size)
@@ -68,12 +67,11 @@ func (m *itemModel) Refit(r *online.Refit) { m.rebuild(r) }
 // whole row at a time, and only the best of it is kept. When histories are so
 // long that their pairs are too many, hashing chooses the pairs to sum.
 func (m *itemModel) rebuild(r *online.Refit) *matrix {
-	m.deferred = false
 	m.refit(r)
 	r.Passes = max(r.Passes, 1)
 	data := m.collect(r)
 	reduce := (*reducer).allPairs
-	if !m.textbook && data.work > max(smallWork, hashedWork*data.entries) {
+	if m.alwaysHash || !m.textbook && data.work > max(smallWork, hashedWork*data.entries) {
 		reduce = m.hash(r, data)
 	}
 	reducers := make([]reducer, m.threads)

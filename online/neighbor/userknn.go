@@ -7,7 +7,7 @@ import (
 	"example.com/freshet/online"
 )
 
-var (
+const (
 	// A user is compared with everyone who shares an item with them if the crowd
 	// is small or the sums are few. Otherwise hashing chooses whom to compare.
 	smallCrowd = 10_000
@@ -16,8 +16,6 @@ var (
 	voters = 100
 	// latestItems bounds what is read of one other user for a list.
 	latestItems = 1024
-	// fewRatings is too few to correlate, so a list then goes by shared opinions.
-	fewRatings = 5
 )
 
 // userModel stores nothing about a pair of users, so a user who is forgotten
@@ -46,7 +44,11 @@ func NewUserKNN(s *online.Schema) online.Model {
 }
 
 // Learn notes the event's residual.
-func (m *userModel) Learn(u *online.User, s *online.Step) { m.learn(u, s) }
+func (m *userModel) Learn(u *online.User, s *online.Step) {
+	if !m.deferred {
+		m.learn(u, s)
+	}
+}
 
 // Refit renews the residuals, and so every similarity.
 func (m *userModel) Refit(r *online.Refit) { m.refit(r) }
@@ -84,7 +86,7 @@ func (m *userModel) compare(u *online.User, by measure) *circle {
 			size, sums = size+1, sums+len(m.crowd.Users(entry.Item))
 		}
 	}
-	if m.textbook || m.crowd.Len() <= smallCrowd || sums <= fewSums {
+	if !m.alwaysHash && (m.textbook || m.crowd.Len() <= smallCrowd || sums <= fewSums) {
 		m.compareAll(u, c)
 	} else {
 		m.compareNear(u, c, w.places(u))

@@ -1,0 +1,56 @@
+package lsh_test
+
+import (
+	"slices"
+	"testing"
+
+	"example.com/freshet/online/internal/lsh"
+)
+
+// span is the signature of the keys from first on, all with one value.
+func span(first, n uint64, value float32) *lsh.Signature {
+	s := lsh.Sign(func(yield func(uint64, float32) bool) {
+		for key := first; key < first+n && yield(key, value); key++ {
+		}
+	})
+	return &s
+}
+
+func TestSharedBandsFollowJaccard(t *testing.T) {
+	const trials = 500
+	for _, shift := range []uint64{0, 10, 30, 60} {
+		shared := 0
+		for trial := range uint64(trials) {
+			f := lsh.NewForest()
+			f.Add(1, 1, span(1000*trial+shift, 60, 0))
+			shared += len(f.Near(nil, 2, span(1000*trial, 60, 0), 1))
+		}
+		got, want := float64(shared)/float64(trials*len(lsh.Signature{})), float64(60-shift)/float64(60+shift)
+		if got < want-0.03 || got > want+0.03 {
+			t.Errorf("shift %d: share of bands = %.3f, want %.3f", shift, got, want)
+		}
+	}
+}
+
+func TestACrowdedBucketOffersThoseWhoAgree(t *testing.T) {
+	const agreeing, reach = 7, 2
+	f := lsh.NewForest()
+	for id := range uint32(1000) {
+		value := float32(-1)
+		if id == agreeing {
+			value = 2
+		}
+		f.Add(id, uint64(id), span(0, 5, value))
+	}
+	query := span(0, 5, 1)
+	if got := f.Near(nil, 5000, query, reach); !slices.Contains(got, agreeing) || len(got) > 2*reach*len(query) {
+		t.Errorf("got %v, want a few ids with %d among them", got, agreeing)
+	}
+	if got := f.Near(nil, agreeing, query, reach); slices.Contains(got, agreeing) {
+		t.Errorf("got %v, want the vector itself left out", got)
+	}
+	f.Remove(agreeing, span(0, 5, 2))
+	if got := f.Near(nil, 5000, query, reach); slices.Contains(got, agreeing) {
+		t.Errorf("got %v after %d was removed", got, agreeing)
+	}
+}
