@@ -96,11 +96,12 @@ func (c *cursor[T]) read(r *Record) bool {
 		switch {
 		case c.batch.NumRecords > 0:
 			c.batch.NumRecords--
-			if !cutRecord(&c.batch, r) {
+			switch {
+			case !cutRecord(&c.batch, r):
 				err = errors.New("a record is malformed")
-			} else if r.Offset >= c.partition.until {
+			case r.Offset >= c.partition.until:
 				c.parsed = c.partition.until
-			} else if r.Offset >= c.parsed { // a fetch starts with the whole batch that holds its offset
+			case r.Offset >= c.parsed: // a fetch starts with the whole batch that holds its offset
 				r.Topic, r.Partition = c.supply.next.Topic, c.supply.next.Partition
 				c.parsed = r.Offset + 1
 				return true

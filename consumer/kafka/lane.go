@@ -57,7 +57,7 @@ func (l *lane) add(m *Message, size int, batches *int) int {
 		batch = &outgoing{number: *batches, records: newBuffer(), first: m.Time, greatest: m.Time}
 		l.queue = append(l.queue, batch)
 	}
-	body := append(l.body[:0], 0) // no attributes
+	body := kbin.AppendInt8(l.body[:0], 0) // no attributes
 	body = kbin.AppendVarlong(body, m.Time-batch.first)
 	body = kbin.AppendVarint(body, batch.count)
 	body = kbin.AppendVarintBytes(body, m.Key)
