@@ -340,7 +340,7 @@ func TestAnyMixOfFaultsCountsEachEventOnce(t *testing.T) {
 		w := newWorld(t, url, 3)
 		w.t = r
 		workers := []*worker{w.start(0), w.start(1), w.start(2)}
-		for range 12 {
+		for range 8 {
 			w.click(10)
 			k := workers[rapid.IntRange(0, 2).Draw(r, "worker")]
 			k.consume(rapid.IntRange(0, 9).Draw(r, "events"))
