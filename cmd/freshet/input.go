@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"time"
 
 	"example.com/freshet/consumer/logfile"
 	"example.com/freshet/internal/rebuild"
@@ -47,4 +50,16 @@ func (a *app) train(ctx context.Context, recipe rebuild.Recipe, source rebuild.S
 		a.warn(trained.Log.Warnings()...)
 	}
 	return trained, err
+}
+
+// dateItems gives the catalogue file's time to its untimed events, before they
+// meet a stored catalogue: an old file must not undo the item events since.
+func (a *app) dateItems(items []online.Event) {
+	written := time.Now()
+	if info, err := os.Stat(a.Items); err == nil && info.ModTime().Before(written) {
+		written = info.ModTime()
+	}
+	for i := range items {
+		items[i].Time = cmp.Or(items[i].Time, max(written.UnixMilli(), 1))
+	}
 }

@@ -4,12 +4,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/redis/go-redis/v9/logging"
@@ -31,10 +31,7 @@ func main() {
 	if err == nil {
 		return
 	}
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
-	fmt.Fprintln(os.Stderr, "freshet:", err)
+	fmt.Fprintln(os.Stderr, "freshet:", strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
 	os.Exit(1)
 }
 
@@ -66,7 +63,9 @@ func (a *app) root() *cobra.Command {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.evaluateCommand(),
+		a.sendCommand(), a.replayCommand(), a.evaluateCommand(),
+		a.recommendCommand(), a.similarCommand(), a.predictCommand(), a.explainCommand(),
+		a.snapshotCommand(),
 	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())

@@ -56,3 +56,5 @@ func (a *app) showProgress(job string, progress func() (done, total int64)) (sto
 		group.Wait()
 	}
 }
+
+func unknownProgress() (done, total int64) { return 0, 0 }
