@@ -63,3 +63,26 @@ func (a *app) dateItems(items []online.Event) {
 		items[i].Time = cmp.Or(items[i].Time, max(written.UnixMilli(), 1))
 	}
 }
+
+// openChecked reads a log through once, if it can be read twice, because what is
+// sent cannot be taken back. A log that is in order is then not sorted.
+func (a *app) openChecked(ctx context.Context, paths []string) (*logfile.Log, error) {
+	log, err := a.openUnsorted(paths)
+	if err != nil || !log.Rereadable() {
+		return log, err
+	}
+	defer a.showProgress("checking", log.Progress)()
+	ordered, latest := true, int64(0)
+	_, err = log.Read(ctx, func(events []online.Event) error {
+		for i := range events {
+			if at := events[i].Time; at != 0 {
+				ordered, latest = ordered && at >= latest, at
+			}
+		}
+		return nil
+	}, nil)
+	if err != nil || ordered {
+		return log, err
+	}
+	return a.openLog(paths)
+}

@@ -17,6 +17,8 @@ import (
 	"go.uber.org/zap"
 
 	"example.com/freshet/config"
+	"example.com/freshet/internal/publish"
+	"example.com/freshet/internal/worker"
 )
 
 // version is set by the release build.
@@ -38,6 +40,11 @@ func main() {
 // app is what the commands share.
 type app struct {
 	*config.Config
+	worker worker.Options
+	lists  publish.Options
+	// http is the address of the HTTP server.
+	http string
+
 	// Results go to out, and all else to messages.
 	out, messages io.Writer
 	log           *zap.Logger
@@ -45,7 +52,9 @@ type app struct {
 }
 
 func newApp(out, messages io.Writer) *app {
-	return &app{Config: config.New(), out: out, messages: messages}
+	a := &app{Config: config.New(), worker: worker.DefaultOptions(), lists: publish.DefaultOptions(), out: out, messages: messages}
+	a.bindWorker()
+	return a
 }
 
 func (a *app) root() *cobra.Command {
@@ -63,9 +72,9 @@ func (a *app) root() *cobra.Command {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.sendCommand(), a.replayCommand(), a.evaluateCommand(),
+		a.demoCommand(), a.runCommand(), a.sendCommand(), a.replayCommand(), a.evaluateCommand(),
 		a.recommendCommand(), a.similarCommand(), a.predictCommand(), a.explainCommand(),
-		a.snapshotCommand(),
+		a.statusCommand(), a.snapshotCommand(),
 	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())

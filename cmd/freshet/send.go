@@ -110,26 +110,3 @@ func (s *send) run(ctx context.Context, paths []string) error {
 	return s.print(map[string]any{"topic": s.topic, "events": out.sent, "rejected": summary.Rejected, "ignored": summary.Ignored, "seconds": took},
 		func(p page) { p.line("Sent %s events to topic %s in %.1f s.", count(out.sent), s.topic, took) })
 }
-
-// openChecked reads a log through once, if it can be read twice, because what is
-// sent cannot be taken back. A log that is in order is then not sorted.
-func (s *send) openChecked(ctx context.Context, paths []string) (*logfile.Log, error) {
-	log, err := s.openUnsorted(paths)
-	if err != nil || !log.Rereadable() {
-		return log, err
-	}
-	defer s.showProgress("checking", log.Progress)()
-	ordered, latest := true, int64(0)
-	_, err = log.Read(ctx, func(events []online.Event) error {
-		for i := range events {
-			if at := events[i].Time; at != 0 {
-				ordered, latest = ordered && at >= latest, at
-			}
-		}
-		return nil
-	}, nil)
-	if err != nil || ordered {
-		return log, err
-	}
-	return s.openLog(paths)
-}

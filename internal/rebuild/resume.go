@@ -22,7 +22,7 @@ type Resume struct {
 
 // AfterFiles resumes at a time, or if that is zero, after the log's last event.
 func (t *Trained) AfterFiles(at time.Time) (Resume, error) {
-	rejected, err := json.Marshal(&t.Log.Tally)
+	rejected, err := storedTally(&t.Log.Tally)
 	r := Resume{Homes: map[int]checkpoint.Home{0: {Rejected: rejected}}}
 	switch last, believed := t.Log.Last, t.Engine.StreamTime(); {
 	case !at.IsZero():
@@ -34,6 +34,15 @@ func (t *Trained) AfterFiles(at time.Time) (Resume, error) {
 		r.At = last + 1
 	}
 	return r, err
+}
+
+// storedTally leaves out the excerpts, which may be those of forgotten users.
+func storedTally(tally *consumer.Tally) (json.RawMessage, error) {
+	tally = tally.Clone()
+	for i := range tally.Latest {
+		tally.Latest[i].Excerpt = ""
+	}
+	return json.Marshal(tally)
 }
 
 // Seam describes how Kafka's records meet a cut time.

@@ -1,8 +1,8 @@
 package rebuild
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +12,7 @@ import (
 	"example.com/freshet/consumer"
 	"example.com/freshet/consumer/kafka"
 	"example.com/freshet/consumer/logfile"
+	"example.com/freshet/internal/worker"
 	"example.com/freshet/online"
 	"example.com/freshet/snapshot/checkpoint"
 )
@@ -30,14 +31,21 @@ type Topics struct {
 	// since and until bound the events' times, in Unix milliseconds; 0 is no bound.
 	since, until int64
 	from, to     []kafka.Position
+	// leftOut holds the offset of the first record of each partition that until has left to the workers.
+	leftOut map[partition]int64
 	tallies      []consumer.Tally // by partition number
 	total        int64
 	left         atomic.Int64
 }
 
+type partition struct {
+	topic  string
+	number int
+}
+
 // OpenTopics takes the events with times from since up to, and without, until. Either may be zero.
 func OpenTopics(ctx context.Context, client *kafka.Client, decoding consumer.Options, since, until time.Time) (*Topics, error) {
-	t := &Topics{client: client, decoders: map[string]*consumer.Decoder{}}
+	t := &Topics{client: client, decoders: map[string]*consumer.Decoder{}, leftOut: map[partition]int64{}}
 	first := client.FirstOffsets
 	if !since.IsZero() {
 		t.since = since.UnixMilli()
@@ -121,15 +129,18 @@ func (t *Topics) Read(ctx context.Context, deliver func([]online.Event) error, _
 		events = events[:0]
 		for i := range batch.Decoded {
 			d, record := &batch.Decoded[i], &batch.Records[i]
+			if !t.wants(record, d) {
+				continue
+			}
 			tally := &t.tallies[record.Partition]
-			if d.rejection != nil && t.covers(record.Time) {
+			if d.rejection != nil {
 				tally.Reject(d.rejection, d.rejection.Place)
-			} else if at := d.event.Time; d.rejection == nil && t.covers(at) {
-				events = append(events, d.event)
-				tally.Accept(events[len(events)-1:])
-				if summary.Last = max(summary.Last, at); at != 0 && (summary.First == 0 || at < summary.First) {
-					summary.First = at
-				}
+				continue
+			}
+			events = append(events, d.event)
+			tally.Accept(events[len(events)-1:])
+			if at := d.event.Time; at != 0 {
+				summary.First, summary.Last = min(cmp.Or(summary.First, at), at), max(summary.Last, at)
 			}
 		}
 		if err := deliver(events); err != nil {
@@ -143,7 +154,21 @@ func (t *Topics) Read(ctx context.Context, deliver func([]online.Event) error, _
 	return summary, nil
 }
 
-func (t *Topics) covers(at int64) bool { return at >= t.since && (t.until == 0 || at < t.until) }
+// wants reports whether a record is part of the rebuild, and notes the first that is left to the workers.
+func (t *Topics) wants(record *kafka.Record, d *decoded) bool {
+	if d.rejection == nil && (t.until == 0 || d.event.Time < t.until) {
+		return d.event.Time >= t.since
+	}
+	p := partition{record.Topic, record.Partition}
+	_, left := t.leftOut[p]
+	if d.rejection != nil {
+		return !left && record.Time >= t.since // workers count those that they come to
+	}
+	if !left {
+		t.leftOut[p] = record.Offset
+	}
+	return false
+}
 
 // next waits for a batch, but not for ever on a Kafka that has gone.
 func next(ctx context.Context, stream *kafka.Stream[decoded]) (*kafka.Batch[decoded], error) {
@@ -161,20 +186,26 @@ func next(ctx context.Context, stream *kafka.Stream[decoded]) (*kafka.Batch[deco
 }
 
 // Resume says where workers go on after Read: at the offsets where it ended, or
-// with until, at the first event that it left out.
+// at the first event that it left out, passing over later ones that it took.
 func (t *Topics) Resume() (Resume, error) {
-	r := Resume{At: t.until, Homes: map[int]checkpoint.Home{}}
+	r := Resume{Homes: map[int]checkpoint.Home{}}
 	for number := range t.tallies {
-		rejected, err := json.Marshal(&t.tallies[number])
+		offsets, ends := map[string]checkpoint.Position{}, map[string]int64{}
+		for _, end := range t.to {
+			if end.Partition != number {
+				continue
+			}
+			at := checkpoint.Position{Offset: end.Offset, TopicID: end.TopicID}
+			if offset, ok := t.leftOut[partition{end.Topic, number}]; ok {
+				at.Offset, ends[end.Topic] = offset, end.Offset
+			}
+			offsets[end.Topic] = at
+		}
+		rejected, err := storedTally(&t.tallies[number])
 		if err != nil {
 			return r, err
 		}
-		r.Homes[number] = checkpoint.Home{Offsets: map[string]checkpoint.Position{}, Rejected: rejected}
-	}
-	if t.until == 0 {
-		for _, p := range t.to {
-			r.Homes[p.Partition].Offsets[p.Topic] = checkpoint.Position{Offset: p.Offset, TopicID: p.TopicID}
-		}
+		r.Homes[number] = checkpoint.Home{Offsets: offsets, State: worker.Skipping(ends, t.until), Rejected: rejected}
 	}
 	return r, nil
 }
