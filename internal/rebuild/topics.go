@@ -33,9 +33,9 @@ type Topics struct {
 	from, to     []kafka.Position
 	// leftOut holds the offset of the first record of each partition that until has left to the workers.
 	leftOut map[partition]int64
-	tallies      []consumer.Tally // by partition number
-	total        int64
-	left         atomic.Int64
+	tallies []consumer.Tally // by partition number
+	total   int64
+	left    atomic.Int64
 }
 
 type partition struct {
