@@ -97,7 +97,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"recommend --log clicks.csv":   "--session",
 		"predict a x --log clicks.csv": "no rating",
 		"similar z --log clicks.csv":   `unknown item "z"`,
-		"send clicks.csv":              "--brokers",
+		"send clicks.csv":              "Kafka at " + s.env["FRESHET_BROKERS"],
 		"send clicks.csv --topics a,b": "--topic",
 		"run":                          "--redis",
 	} {

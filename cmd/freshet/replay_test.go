@@ -36,7 +36,7 @@ func TestABadRebuildLeavesTheLiveModelAlone(t *testing.T) {
 	s.write("bad.csv", "user,item,rating\na,x,4\nb,y,4\nb,x,good\n")
 	s.fail("replay empty.csv --force", "no clicks or ratings")
 	s.fail("replay anonymous.jsonl", "--field")
-	s.fail("replay bad.csv", "bad.csv:4", "--skip-invalid")
+	s.fail("replay bad.csv", "bad.csv, line 4", "--skip-invalid")
 	s.fail("replay bad.csv --skip-invalid", "under half", "snapshot promote 2 --force")
 	s.fail("snapshot promote 2", "under half")
 
@@ -56,7 +56,7 @@ func TestABadRebuildLeavesTheLiveModelAlone(t *testing.T) {
 	wantEqual(t, "list", s.run("recommend --json "+lastUser), before)
 	s.run("snapshot list", "1 (live)", "replay bad.csv")
 	s.run("snapshot promote 2 --force", "now live")
-	s.run("status --rejected", "bad.csv:4")
+	s.run("status --rejected", "bad.csv, line 4")
 	s.run("recommend "+lastUser, "fallback")
 }
 

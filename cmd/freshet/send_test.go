@@ -13,7 +13,7 @@ func TestSendRunAndStatus(t *testing.T) {
 	s.fail("run", s.env["FRESHET_TOPICS"], "--topics")
 	s.write("bad.csv", "who,what,type\na,x,click\nb,y,listen\n")
 	const fields = " --field user=who --field item=what"
-	s.fail("send bad.csv"+fields, "bad.csv:3", "--weight")
+	s.fail("send bad.csv"+fields, "bad.csv, line 3", "--weight")
 	s.run("send bad.csv --partitions 2 --weight listen=2"+fields, "Sent 2 events")
 	s.writeLog("log.jsonl", films(500))
 	s.stdin = s.read("log.jsonl")
