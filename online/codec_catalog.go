@@ -61,7 +61,7 @@ func (r *chunkReader) listing() *Listing {
 
 func (e *Engine) loadCatalog(r *chunkReader) {
 	var affected [Shards]bool
-	for len(r.Data) > 0 {
+	for len(r.Rest()) > 0 {
 		switch r.Uint() {
 		case recordForgotten:
 			key, at := r.Uint(), r.Int()

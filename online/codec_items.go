@@ -68,7 +68,7 @@ func (w *chunkWriter) itemRows(item Item, changed uint16, whole bool) {
 
 func (e *Engine) loadItems(r *chunkReader) {
 	var theirs, base table.Sparse
-	for len(r.Data) > 0 {
+	for len(r.Rest()) > 0 {
 		switch r.Uint() {
 		case recordStream:
 			e.loadStream(r)

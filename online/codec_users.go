@@ -146,7 +146,7 @@ func (w *chunkWriter) user(id string, state *userState, rows []float32) {
 
 func (e *Engine) loadUsers(r *chunkReader, keep func(string) bool) {
 	var rows []float32
-	for len(r.Data) > 0 {
+	for len(r.Rest()) > 0 {
 		tag, id := r.Uint(), r.Text()
 		var state userState
 		if tag == recordUser {

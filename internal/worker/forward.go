@@ -59,8 +59,8 @@ func (o *origin) parse(header []byte) bool {
 	const mostPartitions = 1 << 20
 	r := table.Reader{Data: header}
 	o.lineage, o.partition, o.place, o.began = r.Uint(), r.Below(mostPartitions), place(r.Int()), place(r.Int())
-	if o.topic != string(r.Data) {
-		o.topic = string(r.Data)
+	if o.topic != string(r.Rest()) {
+		o.topic = string(r.Rest())
 	}
 	return r.Err == nil
 }

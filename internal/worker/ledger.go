@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"example.com/freshet/consumer"
 	"example.com/freshet/consumer/kafka"
@@ -184,15 +183,4 @@ func (l *ledger) store(marks bool) map[int]checkpoint.Home {
 		homes[number] = home
 	}
 	return homes
-}
-
-// redact removes a forgotten user from the kept rejections.
-func (l *ledger) redact(user string) {
-	for _, h := range l.homes {
-		for i := range h.tally.Latest {
-			if r := &h.tally.Latest[i]; strings.Contains(r.Excerpt, user) {
-				r.Excerpt = ""
-			}
-		}
-	}
 }

@@ -163,5 +163,5 @@ func ScratchEngine(settings map[string]string) (checkpoint.Engine, error) {
 		return checkpoint.Engine{}, err
 	}
 	engine, err := models.New(opts)
-	return checkpoint.Engine{Loader: engine, Cut: func(o online.CutOptions) checkpoint.Cut { return engine.Cut(o) }}, err
+	return checkpoint.Of(engine), err
 }

@@ -87,15 +87,19 @@ func firstWidth(stored *checkpoint.View, topic kafka.Topic) (int, error) {
 
 // resume finds where to go on after a rebuild from files, which held the events before a time.
 //
-// A record is stamped no earlier than its event, so those stamped before that
-// time are passed over unread. Of the others that are in the topic now, the
-// intake skips each whose event is older. Whatever comes later is learned.
+// A record is stamped at about the time of its event or later, so those stamped
+// a day before that time are passed over unread. Of the others that are in the
+// topic now, the intake skips each whose event is older. Whatever comes later is learned.
 func (w *Worker) resume(ctx context.Context, topic kafka.Topic, fresh []*source, at int64) ([]kafka.Position, error) {
 	firsts, err := w.kafka.FirstOffsets(ctx, topic.Name)
 	if err != nil {
 		return nil, err
 	}
-	starts, err := w.kafka.OffsetsAt(ctx, topic.Name, time.UnixMilli(at))
+	starts, err := w.kafka.OffsetsAt(ctx, topic.Name, time.UnixMilli(min(at, time.Now().UnixMilli())).Add(-24*time.Hour))
+	if err != nil {
+		return nil, err
+	}
+	reach, err := w.kafka.OffsetsAt(ctx, topic.Name, time.UnixMilli(at))
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +112,7 @@ func (w *Worker) resume(ctx context.Context, topic kafka.Topic, fresh []*source,
 		p := s.position.Partition
 		s.SkipUntil, s.SkipBefore = ends[p].Offset, at
 		skipped += starts[p].Offset - firsts[p].Offset
-		if starts[p].Offset == firsts[p].Offset {
+		if reach[p].Offset == firsts[p].Offset {
 			missing += firsts[p].Offset
 		}
 	}

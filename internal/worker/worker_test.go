@@ -100,7 +100,9 @@ func TestAnUnavailableItemLeavesEveryStoredListAndComesBack(t *testing.T) {
 		keys = append(keys, key{snapshot.Top, modeltest.User(i)})
 	}
 
-	r.send(availability(item, false))
+	withdrawn := availability(item, false)
+	withdrawn.Time = modeltest.Start // older than the catalogue, but produced later
+	r.send(withdrawn)
 	for _, k := range keys {
 		r.waitForList(k.kind, k.id, "it without the item", func(list []string) bool { return !slices.Contains(list, item) })
 	}

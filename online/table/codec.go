@@ -57,19 +57,27 @@ var ErrMalformed = errors.New("malformed data")
 type Reader struct {
 	Data []byte
 	Err  error
+	at   int
 }
 
+// Rest returns what has not been read.
+func (r *Reader) Rest() []byte { return r.Data[r.at:] }
+
 // Fail stops the reader.
-func (r *Reader) Fail() { r.Data, r.Err = nil, ErrMalformed }
+func (r *Reader) Fail() { r.at, r.Err = len(r.Data), ErrMalformed }
 
 // Uint reads an unsigned number.
 func (r *Reader) Uint() uint64 {
-	n, size := binary.Uvarint(r.Data)
+	if r.at < len(r.Data) && r.Data[r.at] < 0x80 {
+		r.at++
+		return uint64(r.Data[r.at-1])
+	}
+	n, size := binary.Uvarint(r.Rest())
 	if size <= 0 {
 		r.Fail()
 		return 0
 	}
-	r.Data = r.Data[size:]
+	r.at += size
 	return n
 }
 
@@ -91,19 +99,18 @@ func (r *Reader) Below(limit int) int {
 
 // Len reads the number of things that follow, each of at least size bytes. A
 // damaged length therefore cannot ask for more memory than the data fills.
-func (r *Reader) Len(size int) int { return r.Below(len(r.Data)/size + 1) }
+func (r *Reader) Len(size int) int { return r.Below(len(r.Rest())/size + 1) }
 
 // Bool reads 0 or 1.
 func (r *Reader) Bool() bool { return r.Below(2) == 1 }
 
 func (r *Reader) take(n int) []byte {
-	if n > len(r.Data) {
+	if n > len(r.Rest()) {
 		r.Fail()
 		return nil
 	}
-	taken := r.Data[:n]
-	r.Data = r.Data[n:]
-	return taken
+	r.at += n
+	return r.Data[r.at-n : r.at]
 }
 
 // Text reads a string.
