@@ -104,7 +104,11 @@ func (d *Decoder) positionalNames(rows [][]string) ([]string, error) {
 	if every(column(rows, len(order)), clockOnly.MatchString) {
 		order = slices.Insert(order, len(order)-1, "date")
 	}
-	names := make([]string, len(rows[0]))
+	widths := map[int]int64{}
+	for _, row := range rows {
+		widths[len(row)]++
+	}
+	names := make([]string, commonestFirst(widths)[0])
 	for i := copy(names, order); i < len(names); i++ {
 		names[i] = "column " + strconv.Itoa(i+1)
 	}
@@ -155,11 +159,15 @@ func every(cells []string, match func(string) bool) bool {
 // Width is the number of columns.
 func (c *Columns) Width() int { return len(c.names) }
 
-// Unused names the columns that are not read.
+// Unused names the first few columns that are not read.
 func (c *Columns) Unused() (names []string) {
-	used := slices.Concat(c.sources[:]...)
-	for i, name := range c.names {
-		if name != "" && i != c.date && !slices.Contains(used, i) {
+	const most = 20
+	unused := slices.Clone(c.names)
+	for _, i := range slices.Concat(c.sources[:]...) {
+		unused[i] = ""
+	}
+	for i, name := range unused {
+		if name != "" && i != c.date && len(names) < most {
 			names = append(names, printable([]byte(name), maxNameBytes))
 		}
 	}

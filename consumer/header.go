@@ -2,7 +2,9 @@ package consumer
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -140,6 +142,22 @@ func (d *Decoder) KnownColumns(row []string) (known int) {
 		}
 	}
 	return known
+}
+
+// Suggest returns the --field flags that would read what a JSON record holds under
+// a usual name, such as "timestamp", while it lacks the field itself. It is slow.
+func (d *Decoder) Suggest(data []byte) (flags []string) {
+	var members map[string]json.RawMessage
+	if d.catalog || json.Unmarshal(data, &members) != nil {
+		return nil
+	}
+	h := newHeader(slices.Sorted(maps.Keys(members)))
+	for f := range fieldTitle {
+		if keys := h.usual(logNames[f]); keys != nil && d.paths[f] == nil && members[f.String()] == nil {
+			flags = append(flags, flagWith("--field", f.String()+"="+printable([]byte(h.names[keys[0]]), maxNameBytes)))
+		}
+	}
+	return flags
 }
 
 // locate finds each field's columns: first those of --field, then the usual names among the rest.

@@ -51,7 +51,7 @@ func (p Place) String() string {
 // A Rejection says why a record gave no event. Its texts are short, valid UTF-8
 // and free of control characters, whatever the record held. One that a Decoder
 // returns may be shared, so it must not be changed: At makes a copy.
-type Rejection struct {
+type Rejection struct { //nolint:errname // first a record to count and keep, and only then an error
 	Place   Place  `json:"place"`
 	Reason  Reason `json:"reason"`
 	Message string `json:"message"`

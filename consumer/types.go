@@ -152,11 +152,15 @@ func (types typeTable) named(flag, name string) (*eventType, error) {
 	return nil, fmt.Errorf("%s: %q is not a type (%s); add it with %s", flag, name, known, weightFlag(name))
 }
 
-// weightFlag is the flag that accepts a type, safe to paste into a shell.
+// weightFlag is the flag that accepts a type.
 func weightFlag(name string) string {
-	setting := printable([]byte(name), maxNameBytes) + "=1"
-	if strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_-.:") != "" {
+	return flagWith("--weight", printable([]byte(name), maxNameBytes)+"=1")
+}
+
+// flagWith writes a flag and its setting so that they are safe to paste into a shell.
+func flagWith(flag, setting string) string {
+	if strings.Trim(strings.ToLower(setting), "abcdefghijklmnopqrstuvwxyz0123456789_-.:=") != "" {
 		setting = "'" + strings.ReplaceAll(setting, "'", `'\''`) + "'"
 	}
-	return "--weight " + setting
+	return flag + " " + setting
 }

@@ -33,7 +33,7 @@ func (f *file) start(catalog bool) error {
 		f.info.Format = "empty"
 		return nil
 	case found.table == nil:
-		f.info.Format = "JSON Lines"
+		f.info.Format, f.info.Suggestions = "JSON Lines", f.decoder.Suggest(found.first)
 		return nil
 	}
 	t := found.table

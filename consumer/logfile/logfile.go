@@ -159,6 +159,8 @@ type File struct {
 	// TitleLines counts the lines above the table.
 	TitleLines    int64    `json:"title_lines,omitempty"`
 	UnusedColumns []string `json:"unused_columns,omitempty"`
+	// Suggestions are flags that would read more of the first JSON record.
+	Suggestions []string `json:"suggestions,omitempty"`
 }
 
 // Warnings are sentences that the user should see after a read that succeeded.
@@ -175,6 +177,9 @@ func (s *Summary) Warnings() []string {
 		}
 		if len(f.UnusedColumns) > 0 {
 			notes = append(notes, "columns not read (--field names one): "+strings.Join(f.UnusedColumns, ", "))
+		}
+		if len(f.Suggestions) > 0 {
+			notes = append(notes, "some keys are not read; to read them, add "+strings.Join(f.Suggestions, " "))
 		}
 		if note := strings.Join(notes, "; "); note != "" && !said[note] {
 			said[note] = true

@@ -161,6 +161,7 @@ func TestTables(t *testing.T) {
 		{header, consumer.Options{}, ""},
 		{"ada,dune\nbob,book\n", consumer.Options{}, "ada dune click 0 0 / bob book click 0 0"},
 		{"user:1,item:2\nuser:3,item:4\n", consumer.Options{}, "user:1 item:2 click 0 0 / user:3 item:4 click 0 0"},
+		{"# by hand, quickly\n#1,a\n,b\n2,c\n", consumer.Options{}, "#1 a click 0 0 /  b click 0 0 / 2 c click 0 0"},
 		{"1\t2\t5\n", consumer.Options{}, "1 2 rating 5 0"},
 		{"1,2,1798884000\n", consumer.Options{}, "1 2 click 0 1798884000"},
 		{"user item type value time\n1 2 click  9\n", consumer.Options{}, "1 2 click 0 9"},
@@ -190,6 +191,8 @@ func TestRefusalsNameFileLineAndCause(t *testing.T) {
 		{"user,item,time\n1,2,1.50683E+12\n", ", line 2", "lost digits"},
 		{clean + "1.23457E+11,2,3,4\n", ", line 5", "lost digits"},
 		{clean + "1,2,4,5,1798884120\n", ", line 5", "5 columns"},
+		{"1,2\n" + rows, ", line 1", "2 of"},
+		{"1\n" + rows, ", line 1", "1 of"},
 		{clean + "1,2\n", ", line 5", "2 of"},
 		{clean + "1,caf\xe9,3,4\n", ", line 5", "UTF-8"},
 		{clean + "1,\"a\"b,3,4\n", ", line 5", "misplaced quote"},
@@ -245,6 +248,14 @@ func TestBadRows(t *testing.T) {
 	_, _, err = read(t, `{"userId":1,"movieId":2}`, decoding, logfile.Options{SkipInvalid: true})
 	if err == nil || !strings.Contains(err.Error(), "--field item=") {
 		t.Errorf("with no good row: got %v, want the cause", err)
+	}
+}
+
+func TestUnreadKeysAreSuggested(t *testing.T) {
+	_, summary, err := read(t, `{"userId":1,"item":2,"rating":4,"time":5,"ts":6,"page":"x"}`, consumer.Options{}, logfile.Options{})
+	got := summary.Warnings()
+	if err != nil || len(got) != 2 || !strings.Contains(got[0], "no event has a user") || !strings.HasSuffix(got[1], "add --field user=userId --field value=rating") {
+		t.Errorf("got %q and %v, want the diagnosis and flags for user and value", got, err)
 	}
 }
 

@@ -93,7 +93,8 @@ func (s *splitter) cut(line []byte) (untidy bool) {
 			start = end + 1
 		}
 	}
-	s.cells = append(cells, line[start:])
+	cells = append(cells, line[start:])
+	s.cells = cells
 	return untidy
 }
 

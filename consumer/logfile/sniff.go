@@ -46,6 +46,7 @@ var foreignFormats = []struct {
 type format struct {
 	empty bool
 	table *table // nil for JSON Lines
+	first []byte // the first line of JSON Lines
 }
 
 // sniff looks ahead in l, and leaves every line to be read.
@@ -55,7 +56,7 @@ func sniff(l *lines, decoder *consumer.Decoder) (format, error) {
 		return format{empty: true}, nil
 	}
 	if err != nil || jsonObject.Match(first) { // decided at once, as a pipe may have no more yet
-		return format{}, err
+		return format{first: first}, err
 	}
 	for _, foreign := range foreignFormats {
 		if foreign.magic.Match(first) {
@@ -66,7 +67,7 @@ func sniff(l *lines, decoder *consumer.Decoder) (format, error) {
 		return format{}, errors.New("this is one JSON array, not an object on each line; convert it with jq -c '.[]'")
 	}
 	texts, objects := 1, 0
-	for size := len(first); texts < sampleLines && size <= consumer.MaxRecordBytes; texts++ {
+	for size, counted := len(first), len(l.peeked); texts < sampleLines && size <= consumer.MaxRecordBytes; texts++ {
 		line, err := peekText(l)
 		if errors.Is(err, io.EOF) {
 			break
@@ -74,7 +75,10 @@ func sniff(l *lines, decoder *consumer.Decoder) (format, error) {
 		if err != nil {
 			return format{}, err
 		}
-		if size += len(line); jsonObject.Match(line) {
+		for _, peeked := range l.peeked[counted:] {
+			size += len(peeked) + 1
+		}
+		if counted = len(l.peeked); jsonObject.Match(line) {
 			objects++
 		}
 	}
@@ -87,12 +91,14 @@ func sniff(l *lines, decoder *consumer.Decoder) (format, error) {
 
 // peekText looks ahead to the next line that is not blank.
 func peekText(l *lines) ([]byte, error) {
-	for len(l.peeked) < 1<<16 {
-		if line, err := l.peek(); err != nil || len(trimBlanks(line)) > 0 {
+	for blank := 0; blank <= consumer.MaxRecordBytes; {
+		line, err := l.peek()
+		if err != nil || len(trimBlanks(line)) > 0 {
 			return line, err
 		}
+		blank += len(line) + 1
 	}
-	return nil, errors.New("the file starts with tens of thousands of blank lines; remove them")
+	return nil, fmt.Errorf("more than %d bytes of blank lines near the start; remove them", consumer.MaxRecordBytes)
 }
 
 // table is one reading of a file's first lines.
@@ -192,7 +198,7 @@ func (t *table) findHeader(decoder *consumer.Decoder) {
 func (t *table) parts() (header []string, data [][]string, titleLines, aboveData int64) {
 	first := t.header
 	if first < 0 {
-		first = max(0, slices.IndexFunc(t.rows, func(row []string) bool { return filled(row) > 1 && !strings.HasPrefix(row[0], "#") }))
+		first = max(0, slices.IndexFunc(t.rows, func(row []string) bool { return !isTitle(row) }))
 	}
 	if first > 0 {
 		titleLines = t.starts[first] - 1
@@ -201,6 +207,11 @@ func (t *table) parts() (header []string, data [][]string, titleLines, aboveData
 		return nil, t.rows[first:], titleLines, titleLines
 	}
 	return t.rows[first], t.rows[first+1:], titleLines, t.ends[first]
+}
+
+// isTitle reports whether a row is a comment, or words in the first cell alone.
+func isTitle(row []string) bool {
+	return row[0] == "#" || strings.HasPrefix(row[0], "# ") || row[0] != "" && filled(row) == 1 && !numeric.MatchString(row[0])
 }
 
 // standsOut reports whether a row is words above a column of numbers: a header, if with unknown names.
