@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,6 +33,10 @@ func (a *app) command(cmd *cobra.Command, run action, groups ...config.Group) *c
 		}
 		if err := a.Validate(groups...); err != nil {
 			return err
+		}
+		// When a log is learned, --threads bounds its reading and decoding too.
+		if slices.Contains(groups, config.Passes) && a.Model.Threads < runtime.GOMAXPROCS(0) {
+			runtime.GOMAXPROCS(a.Model.Threads)
 		}
 		a.log = a.newLogger()
 		return run(cmd.Context(), args)

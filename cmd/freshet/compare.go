@@ -69,7 +69,7 @@ func (e *evaluate) enter(recipe rebuild.Recipe) (contenders []contender, err err
 		if recipe.Options.Model = name; name != eval.Reference {
 			c.engine, err = recipe.NewEngine()
 		} else if c.engine, err = eval.NewPopularity(recipe.Options); err == nil {
-			c.engine.Learn(recipe.Items)
+			c.engine.Describe(recipe.Items)
 		}
 		if err != nil {
 			return nil, err

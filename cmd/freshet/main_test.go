@@ -74,20 +74,20 @@ func TestMistakesAreExplained(t *testing.T) {
 	s := newShell(t)
 	s.write("clicks.csv", "user,item\na,x\nb,y\n")
 	s.write("empty.csv", "")
-	s.write("bad.toml", "modle = 'svd'")
+	s.write("bad.toml", "colour = 'svd'")
 	for line, want := range map[string]string{
 		"evalute":                                      "Did you mean",
 		"snapshot lists":                               "unknown command",
 		"evaluate":                                     "usage: freshet evaluate LOG",
 		"evaluate absent.csv":                          "absent.csv",
 		"evaluate empty.csv":                           "no clicks or ratings",
-		"evaluate clicks.csv --modle x":                "freshet evaluate --help",
+		"evaluate clicks.csv --colour x":                "freshet evaluate --help",
 		"evaluate clicks.csv --model x":                "use one of",
 		"evaluate clicks.csv --factors 0":              "--factors is 0",
 		"evaluate clicks.csv --epochs 5":               "needs --test",
 		"evaluate clicks.csv --plot a.txt":             ".png",
 		"evaluate clicks.csv --predictions clicks.csv": "would be overwritten",
-		"evaluate clicks.csv --config bad.toml":        `unknown key "modle"`,
+		"evaluate clicks.csv --config bad.toml":        `unknown key "colour"`,
 		"evaluate clicks.csv --model svdpp":            "needs ratings",
 		"replay clicks.csv --model item-knn --dry-run": "--similarity jaccard",
 		"replay":                       "--from-kafka",

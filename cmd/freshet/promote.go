@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"example.com/freshet/internal/rebuild"
 	"example.com/freshet/online"
@@ -29,13 +30,12 @@ func (r promotion) describe(p page) {
 
 // promote makes r's generation the live one. live gives its engine, if the lists have to be written.
 func (a *app) promote(ctx context.Context, ns *rebuild.Namespace, r *promotion, force bool, live func() (*online.Engine, error)) error {
-	if !force {
-		if err := ns.CheckSize(ctx, r.Generation); err != nil {
-			return err
-		}
-	}
-	if err := ns.Promote(ctx, r.Generation); err != nil {
+	changed, err := ns.MakeLive(ctx, r.Generation, force)
+	if err != nil {
 		return err
+	}
+	if len(changed) > 0 {
+		a.warn("the live model's settings have changed; running workers follow, but start them with " + strings.Join(changed, " ") + " from now on")
 	}
 	r.Promoted = true
 	return a.writeLists(ctx, ns, r, live)
@@ -46,7 +46,7 @@ func (a *app) writeLists(ctx context.Context, ns *rebuild.Namespace, r *promotio
 	written, err := ns.Publish(ctx, a.listOptions(), live)
 	stop()
 	if err != nil {
-		return fmt.Errorf("generation %d is live, but not all of its lists are written (%v); `freshet snapshot promote %d` or a worker writes them",
+		return fmt.Errorf("generation %d is live, but not all of its lists are written (%w); `freshet snapshot promote %d` or a worker writes them",
 			r.Generation, err, r.Generation)
 	}
 	if r.Lists = "left to the workers"; written {

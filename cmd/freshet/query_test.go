@@ -33,6 +33,7 @@ func TestRecommendTakesCountsTagsAndExclusions(t *testing.T) {
 	s.writeLog("log.jsonl", films(1500))
 	s.writeCatalog("items.jsonl")
 	s.run("replay log.jsonl --items items.jsonl")
+	wantEqual(t, "events, without the catalogue's", answer[state](s, "status").Checkpoint.Events, 1500)
 	all := answer[list](s, "recommend "+lastUser)
 	wantEqual(t, "items", len(all.Items), 20)
 	wantEqual(t, "fallback", all.Fallback, false)

@@ -93,8 +93,8 @@ func (d *demo) listAfter(ctx context.Context, since time.Time, item string) (lis
 		if list, err = d.reader.Top(ctx, d.user); err != nil && !errors.Is(err, snapshot.ErrNoList) {
 			return false, err
 		}
-		listed := slices.ContainsFunc(list.Items, func(i snapshot.Item) bool { return i.ID == item })
-		return err == nil && !list.Fallback && met && waiting == 0 && !(had && listed) && list.Updated >= since.UnixMilli(), nil
+		stale := had && slices.ContainsFunc(list.Items, func(i snapshot.Item) bool { return i.ID == item })
+		return err == nil && !list.Fallback && met && waiting == 0 && !stale && list.Updated >= since.UnixMilli(), nil
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("the list of %s was not written within a minute; does --weight ignore clicks?", shown(d.user))

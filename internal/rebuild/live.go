@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"example.com/freshet/internal/publish"
@@ -39,24 +41,32 @@ func (n *Namespace) Keep(ctx context.Context, t *Trained, source string, resume 
 		Source: source, Settings: engine.Settings(), ResumeAt: resume.At,
 		Routing: checkpoint.Routing{Homes: len(resume.Homes), Partitioner: "murmur2"}, Partitioner: worker.Partitioner,
 		Progress: checkpoint.Progress{Homes: resume.Homes, Counts: engine.Counts(), Users: engine.UserCount(), Items: engine.ItemCount()},
-	}, func(o online.CutOptions) checkpoint.Cut { return engine.Cut(o) })
+	}, checkpoint.Of(engine).Cut)
 }
 
-// CheckSize refuses a generation with under half the live one's users, which is
-// what a rebuild from a topic with a short retention gives.
-func (n *Namespace) CheckSize(ctx context.Context, id int) error {
-	live, err := n.View(ctx, checkpoint.Live)
-	if errors.Is(err, checkpoint.ErrNoCheckpoint) {
-		return nil
-	} else if err != nil {
-		return err
+// MakeLive promotes a generation, and returns as flags those of its settings that differ from the
+// last live one's. Unless forced, it refuses one with under half the live users, which is what a
+// rebuild from a topic with a short retention gives.
+func (n *Namespace) MakeLive(ctx context.Context, id int, force bool) (changed []string, err error) {
+	generations, err := n.Generations(ctx)
+	if err != nil {
+		return nil, err
 	}
-	view, err := n.View(ctx, id)
-	if err != nil || 2*view.Users >= live.Users {
-		return err
+	live := slices.IndexFunc(generations, func(g checkpoint.Generation) bool { return g.Live })
+	next := slices.IndexFunc(generations, func(g checkpoint.Generation) bool { return g.ID == id })
+	if live >= 0 && next >= 0 {
+		from, to := generations[live], generations[next]
+		if 2*to.Users < from.Users && !force {
+			return nil, fmt.Errorf("generation %d has %d users, under half of the live model's %d, so it is kept but not promoted; "+
+				"if that is intended, run `freshet snapshot promote %d --force`", id, to.Users, from.Users, id)
+		}
+		for _, name := range slices.Sorted(maps.Keys(to.Settings)) {
+			if to.Settings[name] != from.Settings[name] {
+				changed = append(changed, "--"+name+"="+to.Settings[name])
+			}
+		}
 	}
-	return fmt.Errorf("generation %d has %d users, under half of the live model's %d, so it is kept but not promoted; "+
-		"if that is intended, run `freshet snapshot promote %d --force`", id, view.Users, live.Users, id)
+	return changed, n.Promote(ctx, id)
 }
 
 // Part loads some of a stored model into an engine.

@@ -28,7 +28,7 @@ type Recipe struct {
 	// Prepare, if not nil, loads what a new engine holds before the log: the
 	// catalogue and the forgotten users.
 	Prepare func(*online.Engine) error
-	// Items are the events of a catalogue file. They are learned before the log.
+	// Items are the events of a catalogue file. They apply before the log, and are not counted.
 	Items []online.Event
 }
 
@@ -52,7 +52,7 @@ func (r Recipe) NewEngine() (*online.Engine, error) {
 		}
 	}
 	engine.ExpectRefit(r.Epochs)
-	engine.Learn(r.Items)
+	engine.Describe(r.Items)
 	return engine, nil
 }
 
