@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/freshet/consumer/kafka"
 	"example.com/freshet/online"
 )
 
@@ -164,4 +165,29 @@ func TestPromotionAndRollbackUnderLiveTraffic(t *testing.T) {
 	s.wantCaughtUp(2, len(events))
 	stop()
 	s.fail("run", "--factors=8", "freshet replay")
+}
+
+func TestRecordsThatKafkaHasDeletedAreReported(t *testing.T) {
+	s := newShell(t).withRedis().withKafka()
+	events := films(300)
+	s.writeLog("history.jsonl", events[:100])
+	s.writeLog("recent.jsonl", events[100:])
+	s.run("send recent.jsonl --partitions 1")
+	if err := s.kafka().DeleteBefore(t.Context(), kafka.Position{Topic: s.env["FRESHET_TOPICS"], Offset: 50}); err != nil {
+		t.Fatal(err)
+	}
+	s.run("replay history.jsonl --json", `"skipped":0,"pending":150,"missing":50`)
+}
+
+func TestStrayTimesDoNotMoveTheCut(t *testing.T) {
+	s := newShell(t).withRedis()
+	events := films(1000)
+	for i := range 10 {
+		events[i*50].Time = online.MaxTime
+	}
+	s.writeLog("log.jsonl", events)
+	got := answer[struct {
+		At int64 `json:"resume_at"`
+	}](s, "replay log.jsonl")
+	wantEqual(t, "cut", got.At, events[999].Time+1)
 }

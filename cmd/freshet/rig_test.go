@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"example.com/freshet/consumer"
+	"example.com/freshet/consumer/kafka"
 	"example.com/freshet/internal/sample"
 	"example.com/freshet/internal/testrig"
 	"example.com/freshet/online"
@@ -174,6 +175,17 @@ func (s *shell) reader() *snapshot.Reader {
 	}
 	s.t.Cleanup(func() { closeQuietly(client) })
 	return client.Reader()
+}
+
+func (s *shell) kafka() *kafka.Client {
+	opts := kafka.DefaultOptions()
+	opts.Brokers = strings.Split(s.env["FRESHET_BROKERS"], ",")
+	client, err := kafka.NewClient(opts)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.t.Cleanup(client.Close)
+	return client
 }
 
 // list is the answer of recommend and similar.

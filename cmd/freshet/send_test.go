@@ -1,7 +1,7 @@
 package main
 
 import (
-	"strings"
+	"io"
 	"testing"
 	"time"
 
@@ -36,14 +36,7 @@ func TestSendKeysByUserInTimeOrder(t *testing.T) {
 	s := newShell(t).withKafka()
 	s.write("log.csv", "user,item,time\nb,y,2020-01-02\na,x,2020-01-01\n")
 	s.run("send log.csv --partitions 1")
-	opts := kafka.DefaultOptions()
-	opts.Brokers = strings.Split(s.env["FRESHET_BROKERS"], ",")
-	client, err := kafka.NewClient(opts)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer client.Close()
-	stream, err := kafka.NewStream(client, kafka.StreamOptions[struct{}]{From: []kafka.Position{{Topic: s.env["FRESHET_TOPICS"]}}})
+	stream, err := kafka.NewStream(s.kafka(), kafka.StreamOptions[struct{}]{From: []kafka.Position{{Topic: s.env["FRESHET_TOPICS"]}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,4 +64,22 @@ func TestSendIsNoFasterThanItsPace(t *testing.T) {
 			t.Errorf("%s: got %v s, want at least %v", pace, got.Seconds, want)
 		}
 	}
+}
+
+func TestSendPassesOnAPipeAsItArrives(t *testing.T) {
+	s := newShell(t).withRedis().withKafka()
+	p := s.command("send - --partitions 1")
+	p.Stdin = nil
+	pipe, err := p.StdinPipe()
+	if err != nil || p.Start() != nil {
+		t.Fatal("send did not start")
+	}
+	for sent := 1; sent <= 2; sent++ {
+		_, _ = io.WriteString(pipe, `{"user":"a","item":"x"}`+"\n")
+		s.await("the event", func(st state) bool { return st.Lag != nil && *st.Lag == sent })
+	}
+	_, _ = io.WriteString(pipe, "{\n")
+	closeQuietly(pipe)
+	_ = p.Wait()
+	wantText(t, "after a bad line", p.messages.String(), "stopped after sending 2 events", "line 3")
 }

@@ -24,16 +24,29 @@ type Resume struct {
 func (t *Trained) AfterFiles(at time.Time) (Resume, error) {
 	rejected, err := storedTally(&t.Log.Tally)
 	r := Resume{Homes: map[int]checkpoint.Home{0: {Rejected: rejected}}}
-	switch last, believed := t.Log.Last, t.Engine.StreamTime(); {
+	switch {
 	case !at.IsZero():
 		r.At = max(at.UnixMilli(), 1)
-	case last > time.Now().UnixMilli() && last > believed+clockSkew.Milliseconds():
-		// One wrong time in the log must not make workers skip all that Kafka holds.
-		r.At = believed + 1
-	case last > 0:
-		r.At = last + 1
+	case t.end.latest > 0 && t.end.beyond <= 1+t.Log.Accepted/100:
+		// A few wrong times in the log must not make workers skip all that Kafka holds.
+		r.At = t.end.latest + 1
+	case t.Log.Last > 0:
+		r.At = t.Log.Last + 1
 	}
 	return r, err
+}
+
+// logEnd finds a log's latest time up to a horizon, and counts the events beyond it.
+type logEnd struct{ horizon, latest, beyond int64 }
+
+func (e *logEnd) see(events []online.Event) {
+	for i := range events {
+		if at := events[i].Time; at > e.horizon {
+			e.beyond++
+		} else {
+			e.latest = max(e.latest, at)
+		}
+	}
 }
 
 // storedTally leaves out the excerpts, which may be those of forgotten users.

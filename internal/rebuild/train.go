@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"example.com/freshet/consumer/logfile"
 	"example.com/freshet/online"
@@ -38,6 +39,8 @@ type Trained struct {
 	Log    logfile.Summary
 	// Passes counts those after the online one.
 	Passes int
+
+	end logEnd
 }
 
 // NewEngine returns an engine that is ready for the log.
@@ -60,6 +63,7 @@ func (r Recipe) NewEngine() (*online.Engine, error) {
 func (r Recipe) Train(ctx context.Context, source Source) (*Trained, error) {
 	t := new(Trained)
 	start := func() (err error) {
+		t.end = logEnd{horizon: time.Now().Add(clockSkew).UnixMilli()}
 		t.Engine, err = r.NewEngine()
 		return err
 	}
@@ -68,6 +72,7 @@ func (r Recipe) Train(ctx context.Context, source Source) (*Trained, error) {
 		return nil, err
 	}
 	t.Log, err = source.Read(ctx, func(events []online.Event) error {
+		t.end.see(events)
 		t.Engine.Learn(events)
 		return nil
 	}, start)
