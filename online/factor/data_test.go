@@ -2,34 +2,11 @@ package factor_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
-	"example.com/freshet/consumer"
-	"example.com/freshet/consumer/logfile"
+	"example.com/freshet/internal/testrig/dataset"
 	"example.com/freshet/online"
 )
-
-func readData(t testing.TB, name string) (events []online.Event) {
-	t.Helper()
-	dir := os.Getenv("FRESHET_DATA")
-	if dir == "" {
-		t.Skip("set FRESHET_DATA to the folder of public data sets")
-	}
-	log, err := logfile.Open([]string{filepath.Join(dir, name)}, consumer.DefaultOptions(), logfile.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, err = log.Read(t.Context(), func(batch []online.Event) error {
-		events = append(events, batch...)
-		return nil
-	}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return events
-}
 
 func checkRMSE(t *testing.T, name string, got, limit float64) {
 	t.Helper()
@@ -41,13 +18,13 @@ func checkRMSE(t *testing.T, name string, got, limit float64) {
 
 func TestDataTestThenTrain(t *testing.T) {
 	for stream, limit := range map[string]float64{"ml-100k": 0.932, "movietweetings": 1.595} {
-		events := readData(t, "streams/"+stream+".csv")
+		events := dataset.Read(t, "streams/"+stream+".csv")
 		checkRMSE(t, stream, streamRMSE(t, newEngine(t, "svdpp", 1), events), limit)
 	}
 }
 
 func TestDataDeferredStepsMatchTheTextbook(t *testing.T) {
-	events := readData(t, "streams/ml-100k.csv")
+	events := dataset.Read(t, "streams/ml-100k.csv")
 	checkRMSE(t, "deferred", streamRMSE(t, newEngine(t, "svdpp", 1), events), textbookRMSE(t, events)+0.001)
 }
 
@@ -64,7 +41,7 @@ func TestDataHeldOutFolds(t *testing.T) {
 	const folds = 5
 	means := map[string]float64{}
 	for fold := 1; fold <= folds; fold++ {
-		train, test := readData(t, fmt.Sprintf("ml-100k/u%d.base", fold)), readData(t, fmt.Sprintf("ml-100k/u%d.test", fold))
+		train, test := dataset.Read(t, fmt.Sprintf("ml-100k/u%d.base", fold)), dataset.Read(t, fmt.Sprintf("ml-100k/u%d.test", fold))
 		for model := range limits {
 			means[model] += refitRMSE(t, model, train, test) / folds
 		}
@@ -75,5 +52,5 @@ func TestDataHeldOutFolds(t *testing.T) {
 }
 
 func TestDataHeldOutMillion(t *testing.T) {
-	checkRMSE(t, "svdpp", refitRMSE(t, "svdpp", readData(t, "ml-1m/train.tsv.gz"), readData(t, "ml-1m/test.tsv.gz")), 0.843)
+	checkRMSE(t, "svdpp", refitRMSE(t, "svdpp", dataset.Read(t, "ml-1m/train.tsv.gz"), dataset.Read(t, "ml-1m/test.tsv.gz")), 0.843)
 }
