@@ -2,9 +2,7 @@
 // an item, and so can score items that nobody has rated.
 package content
 
-import (
-	"example.com/freshet/online"
-)
+import "example.com/freshet/online"
 
 // model stores no weights. A user's history is all that their regression needs,
 // so a read solves it against the catalogue as it is then. That way an event
@@ -47,10 +45,9 @@ func (m *model) Score(u *online.User, items []online.Item, out []float32) {
 
 // popularity is just enough to order the items that have the same features.
 func (m *model) popularity(u *online.User, item online.Item) float32 {
-	return u.Scale.Spread * tieBreak(m.items.CountEvents(item))
+	events := float32(m.items.CountEvents(item))
+	return 1e-3 * u.Scale.Spread * events / (events + 100)
 }
-
-func tieBreak(events int64) float32 { return 1e-3 * float32(events) / float32(events+100) }
 
 // Explain returns the terms that add up to the item's Score.
 func (m *model) Explain(u *online.User, item online.Item) []online.Term {

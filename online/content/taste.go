@@ -16,8 +16,9 @@ const (
 	// textbookShare of the penalties only chooses among equally good fits.
 	textbookShare = 1e-7
 
-	// latestEntries bounds what is read of a history.
+	// Only the latest items of a history are read, up to this many of them and of their features.
 	latestEntries = 2048
+	latestValues  = 1 << 18
 	maxPasses     = 64
 	tolerance     = 1e-3
 
@@ -37,7 +38,7 @@ type taste struct {
 	constant float32
 	weights  []float64
 	tags     map[string]int // each one's place in weights
-	names    []string       // the tags, in the order of the history
+	names    []string       // the tags, in an order that is the same in every process
 	features []int          // the place of each numeric feature
 
 	problem ridge.Problem
@@ -82,10 +83,6 @@ func opinion(scale online.Scale, entry *online.Entry) float32 {
 	return liking * scale.Spread
 }
 
-func latest(u *online.User) []online.Entry {
-	return u.History()[max(len(u.History())-latestEntries, 0):]
-}
-
 // taste solves the user's regression, once for each time that they are locked.
 func (m *model) taste(u *online.User, listing bool) *taste {
 	t, ok := u.Workspace.(*taste)
@@ -111,7 +108,10 @@ func (m *model) taste(u *online.User, listing bool) *taste {
 		share = 1
 	}
 	rows := 0
-	for _, entry := range latest(u) {
+	for _, entry := range slices.Backward(u.History()) {
+		if rows == latestEntries || t.problem.Values() >= latestValues {
+			break
+		}
 		if entry.Rated() || listing {
 			t.problem.Set(constant, 1)
 			t.describe(m.items.Listing(entry.Item), share)
@@ -152,7 +152,7 @@ func (t *taste) describe(listing *online.Listing, share float64) {
 // example returns the item with a tag that the user liked most, or least.
 func (m *model) example(u *online.User, tag string, liked bool) (item online.Item) {
 	var best float32
-	for _, entry := range latest(u) {
+	for _, entry := range u.History() {
 		value := opinion(u.Scale, &entry)
 		if !liked {
 			value = -value

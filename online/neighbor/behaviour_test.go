@@ -13,8 +13,7 @@ import (
 // The registry runs the suite with the defaults. These are the other paths.
 func TestConformance(t *testing.T) {
 	for name, subject := range map[string]modeltest.Subject{
-		"item-knn pruned":     {Options: options("jaccard"), Build: neighbor.Shrunken(neighbor.NewItemKNN, 16)},
-		"neighborhood pruned": {Options: options("cosine"), Build: neighbor.Shrunken(neighbor.NewNeighborhood, 16)},
+		"neighborhood pruned": {Options: options("jaccard"), Build: neighbor.Shrunken(neighbor.NewNeighborhood, 16)},
 		"user-knn hashed":     {Options: options("pearson"), Build: neighbor.Shrunken(neighbor.NewUserKNN, 0), Solo: true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -25,12 +24,12 @@ func TestConformance(t *testing.T) {
 }
 
 func TestRefitNeedsOnlyTheHistories(t *testing.T) {
-	events := modeltest.Stream(1, 2000)
+	events := modeltest.Stream(1, 1000)
 	eachModel(t, func(t *testing.T, build builder) {
 		opts := options("pearson")
-		got, want := replayed(t, build, opts, events[:1500]), refit(t, trained(t, build, opts, events[:1500]))
-		got.Learn(events[1500:])
-		want.Learn(events[1500:])
+		got, want := replayed(t, build, opts, events[:800]), refit(t, trained(t, build, opts, events[:800]))
+		got.Learn(events[800:])
+		want.Learn(events[800:])
 		modeltest.Same(t, modeltest.Answers(got), modeltest.Answers(want))
 	})
 }

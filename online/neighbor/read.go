@@ -30,7 +30,7 @@ func (r *reading) total() (sum float32) {
 	return sum
 }
 
-// read applies the rule to an item, in O(limit).
+// read applies the rule to an item, in O(limit). The result is valid until the next call.
 func (m *itemModel) read(u *online.User, item online.Item, listing bool) *reading {
 	w := workspaceOf(u)
 	r, history := &w.reading, w.places(u)

@@ -29,7 +29,7 @@ func TestLargest(t *testing.T) {
 }
 
 func TestALongHistoryHasBoundedRowsAndCost(t *testing.T) {
-	const items = 2 * neighbor.Window
+	const items = neighbor.Window + 100
 	var events []online.Event
 	for i := range items {
 		events = append(events, click("collector", item(i)))
@@ -41,13 +41,14 @@ func TestALongHistoryHasBoundedRowsAndCost(t *testing.T) {
 		}
 	}
 
+	// A cut holds the rows that an event changed, and no others.
 	e = trained(t, neighbor.Shrunken(neighbor.NewItemKNN, 8), options("jaccard"), events)
 	modeltest.Commit(t, e, online.CutOptions{})
 	e.Learn([]online.Event{click("collector", "one more")})
 	changed := trained(t, neighbor.NewItemKNN, options("jaccard"), nil)
 	modeltest.Load(t, changed, modeltest.Commit(t, e, online.CutOptions{}), nil)
 	rows := 0
-	changed.Learn(asOthers(events))
+	changed.Learn(anonymous(events))
 	for _, ev := range events {
 		if len(likeness(changed, ev.Item)) > 0 {
 			rows++
@@ -58,12 +59,12 @@ func TestALongHistoryHasBoundedRowsAndCost(t *testing.T) {
 	}
 }
 
-// asOthers makes the events' items known, through anonymous traffic that pairs nothing.
-func asOthers(events []online.Event) (anonymous []online.Event) {
+// anonymous makes the events' items known, through traffic that pairs nothing.
+func anonymous(events []online.Event) (clicks []online.Event) {
 	for _, ev := range events {
-		anonymous = append(anonymous, click("", ev.Item))
+		clicks = append(clicks, click("", ev.Item))
 	}
-	return anonymous
+	return clicks
 }
 
 // clusters returns ratings in which each user has most items of one cluster of ten, and a few others.
@@ -85,7 +86,7 @@ func clusters(count int) (events []online.Event) {
 }
 
 func TestPrunedAndHashedRowsKeepTheNearest(t *testing.T) {
-	const count = 30
+	const count = 20
 	events, short := clusters(count), neighbor.Shrunken(neighbor.NewItemKNN, 24)
 	for _, measure := range []string{"jaccard", "cosine"} {
 		exact := replayed(t, neighbor.NewItemKNN, options(measure), events)

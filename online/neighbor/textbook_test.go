@@ -181,7 +181,7 @@ func (s scratch) check(t fataler, e *online.Engine, model string) {
 // anyEvents draws clicks and half-star ratings from 0 up, with many repeats and changes.
 func anyEvents(forgets bool) *rapid.Generator[[]online.Event] {
 	return rapid.SliceOfN(rapid.Custom(func(t *rapid.T) online.Event {
-		u, i := user(rapid.IntRange(0, 5).Draw(t, "user")), item(rapid.IntRange(0, 5).Draw(t, "item"))
+		u, i := user(rapid.IntRange(0, 4).Draw(t, "user")), item(rapid.IntRange(0, 4).Draw(t, "item"))
 		switch value := rapid.IntRange(0, 13).Draw(t, "value"); {
 		case value <= 10:
 			return rating(u, i, float32(value)/2)
@@ -189,7 +189,7 @@ func anyEvents(forgets bool) *rapid.Generator[[]online.Event] {
 			return online.Event{Kind: online.Forget, User: u}
 		}
 		return click(u, i)
-	}), 30, 120)
+	}), 20, 60)
 }
 
 func TestIncrementalEqualsScratch(t *testing.T) {

@@ -10,7 +10,10 @@ import (
 // span is the signature of the keys from first on, all with one value.
 func span(first, n uint64, value float32) *lsh.Signature {
 	s := lsh.Sign(func(yield func(uint64, float32) bool) {
-		for key := first; key < first+n && yield(key, value); key++ {
+		for i := range n {
+			if !yield(first+i, value) {
+				return
+			}
 		}
 	})
 	return &s

@@ -43,6 +43,9 @@ func (p *Problem) Penalize(feature int, penalty float64) { p.penalties[feature] 
 // Set gives a feature its value in the row that is being written, at most once.
 func (p *Problem) Set(feature int, x float32) { p.values = append(p.values, value{int32(feature), x}) }
 
+// Values is the number of values that have been set.
+func (p *Problem) Values() int { return len(p.values) }
+
 // EndRow closes a row with its target.
 func (p *Problem) EndRow(y float32) {
 	p.ends, p.targets = append(p.ends, len(p.values)), append(p.targets, float64(y))
