@@ -33,7 +33,7 @@ func TestDataHeldOutFolds(t *testing.T) {
 
 func TestDataNewsClicks(t *testing.T) {
 	if os.Getenv("FRESHET_SLOW") == "" {
-		t.Skip("set FRESHET_SLOW=1, beside FRESHET_DATA, for a minute's test on three million clicks")
+		t.Skip("set FRESHET_SLOW=1, beside FRESHET_DATA, for a slow test on three million clicks")
 	}
 	events := dataset.Read(t, "streams/globo.csv.gz")
 	exact := nearestByJaccard(events)
@@ -57,6 +57,7 @@ func TestDataNewsClicks(t *testing.T) {
 func liveBytes() int64 {
 	var memory runtime.MemStats
 	runtime.GC()
+	runtime.GC() // a sync.Pool keeps the last engine through one collection
 	runtime.ReadMemStats(&memory)
 	return int64(memory.HeapAlloc)
 }
