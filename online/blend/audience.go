@@ -39,7 +39,8 @@ func newAudiences(s *online.Schema) *online.ItemColumn {
 	})
 }
 
-func (m *Model) learnAudience(u *online.User, s *online.Step) {
+// learnAudience also returns the number of the item's earlier events, which is under the same lock.
+func (m *Model) learnAudience(u *online.User, s *online.Step) (events int64) {
 	event := audience{stage: kernel.Log(float32(1 + len(u.History())))}
 	if u.Events() == 0 || s.Gap > visitGap || s.Gap == 0 && u.Idle() > visitGap {
 		event[opener] = 1
@@ -61,7 +62,9 @@ func (m *Model) learnAudience(u *online.User, s *online.Step) {
 	for i := range heard {
 		row[i] += step * (event[i] - row[i])
 	}
+	events = m.items.Events(s.Item)
 	m.audiences.Unlock(s.Item)
+	return events
 }
 
 // audienceOf returns an item's row for reading. The caller holds the item's lock.

@@ -52,6 +52,9 @@ func (m *Model) Predict(u *online.User, item online.Item) float32 { return m.rat
 // Refit refits svdpp. The parts that rank depend on the order of events, and stay as they are.
 func (m *Model) Refit(r *online.Refit) { m.ratings.Refit(r) }
 
+// Defer leaves the ratings to the refit. Nothing that ranks reads them.
+func (m *Model) Defer() { m.ratings.Defer() }
+
 // Vector gives svdpp-rank's vector for the scan.
 func (m *Model) Vector(item online.Item, vector []float32) (bias float32, ok bool) {
 	return m.factors.Vector(item, vector)
@@ -69,7 +72,12 @@ func (m *Model) Propose(u *online.User, c *online.Candidates) {
 		m.trends.Propose(u, c)
 		return
 	}
-	c.Add(m.viewOf(u).poll.Items...)
+	v := m.viewOf(u)
+	c.Add(v.best...)
+	// A long list, or a filter that refuses many, needs more than the shortlist.
+	if c.Len() < 3*c.Want {
+		c.Add(v.poll.Items...)
+	}
 }
 
 // sheetRows bounds the memory for scoring a whole catalogue.

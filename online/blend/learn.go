@@ -7,11 +7,22 @@ import (
 	"example.com/freshet/online/internal/kernel"
 )
 
-// A lesson for the weights costs as much as a list, so the chance that an event
-// is one falls from 1, after eagerLessons events, to 1 in rarestLessons.
 const (
+	// A lesson for the weights costs as much as a list, so the chance that an
+	// event is one falls from 1, after eagerLessons events, to 1 in rarestLessons.
 	eagerLessons  = 2000
 	rarestLessons = 512
+
+	// Most of an event's cost is the pairs that it counts and the negatives that
+	// it draws. Both do most good while little is known, so there are as many as
+	// itemBudget divided by the item's events so far, within these bounds.
+	itemBudget  = 1000
+	leastWindow = 2
+	mostWindow  = 6
+	leastDraws  = 2
+	mostDraws   = 16
+	// streamBudget, divided by the stream's events, bounds the draws too.
+	streamBudget = 1.5e6
 )
 
 // Learn teaches the weights first, while the parts do not know the event yet, and then each part.
@@ -20,11 +31,13 @@ func (m *Model) Learn(u *online.User, s *online.Step) {
 		m.learnWeights(u, s.Item)
 	}
 	m.trends.Learn(u, s)
-	m.learnAudience(u, s)
-	m.neighbors.Learn(u, s)
-	m.factors.Factors.Learn(u, s)
+	effort := itemBudget / float32(m.learnAudience(u, s)+1)
+	m.neighbors.Learn(u, s, within(effort, leastWindow, mostWindow))
+	m.factors.Factors.Learn(u, s, within(min(effort, streamBudget/float32(s.Seq+1)), leastDraws, mostDraws))
 	m.ratings.Learn(u, s)
 }
+
+func within(effort, least, most float32) int { return int(min(max(effort, least), most)) }
 
 // isLesson draws from the events that the user's list could have foreseen.
 func isLesson(u *online.User, s *online.Step) bool {
@@ -38,17 +51,12 @@ func isLesson(u *online.User, s *online.Step) bool {
 // If it was not one of them, no weights could have put it in the list.
 func (m *Model) learnWeights(u *online.User, chosen online.Item) {
 	v := m.viewOf(u)
-	if v.poll.Find(chosen) < 0 {
+	at := slices.Index(v.best, chosen)
+	if at < 0 {
 		return
 	}
-	v.items = append(v.items[:0], chosen)
-	for _, item := range v.poll.Items {
-		if at := u.Find(item); item != chosen && (at < 0 || !u.History()[at].Had()) {
-			v.items = append(v.items, item)
-		}
-	}
-	m.describe(u, v, v.items)
-	v.scores = slices.Grow(v.scores[:0], len(v.items))[:len(v.items)]
+	m.describe(u, v, v.best)
+	v.scores = slices.Grow(v.scores[:0], len(v.best))[:len(v.best)]
 	v.sheet.total(&v.weights, v.scores)
 	softmax(v.scores)
 
@@ -56,8 +64,8 @@ func (m *Model) learnWeights(u *online.User, chosen online.Item) {
 	ones := v.sheet.column(cOnes)
 	for f := range features {
 		values := v.sheet.column(f)
-		surprise[f] = values[0] - kernel.Dot(values, v.scores)
-		influence[f] = v.weights[f] * (values[0] - kernel.Dot(values, ones)/float32(len(ones)))
+		surprise[f] = values[at] - kernel.Dot(values, v.scores)
+		influence[f] = v.weights[f] * (values[at] - kernel.Dot(values, ones)/float32(len(ones)))
 	}
 	m.weights.learn(&v.gate, &surprise, &influence)
 }

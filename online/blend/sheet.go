@@ -51,7 +51,7 @@ var votes = [covisit.Kinds]int{
 
 const (
 	// Each of these is added before a logarithm is taken, so a value counts from about there upwards.
-	smallVote   = 0.015
+	smallVote   = 0.04
 	smallAround = 0.003
 	smallOnward = 0.0015
 	smallCount  = 0.3

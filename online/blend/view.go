@@ -1,10 +1,7 @@
 package blend
 
 import (
-	"slices"
-
 	"example.com/freshet/online"
-	"example.com/freshet/online/covisit"
 	"example.com/freshet/online/trending"
 )
 
@@ -12,10 +9,7 @@ import (
 // It lives in the user's Workspace, and reuses its memory.
 type view struct {
 	visit uint64
-	// poll holds the candidates, with their votes.
-	poll covisit.Poll
-	// repeatable says that some item of the history may be in a list.
-	repeatable bool
+	shortlist
 	taste, own []float32
 	mix        trending.Mix
 	gate       [gates]float32
@@ -32,8 +26,6 @@ const (
 	// The gates are half open after this many idle milliseconds, and at this length of history.
 	awayAfter   = visitGap
 	noviceUntil = 8
-	// favorites bounds how many items of the history are offered again, besides the latest.
-	favorites = 64
 	// What is usual for a user is a fading mean over their latest items.
 	usualItems = 8
 	usualFade  = 0.7
@@ -48,48 +40,10 @@ func (m *Model) viewOf(u *online.User) *view {
 	}
 	if !ok || v.visit != u.Visit {
 		v.visit = u.Visit
-		m.gather(u, v)
+		v.draw(u, m.neighbors, m.trends)
 		m.study(u, v)
 	}
 	return v
-}
-
-// gather finds the candidates.
-func (m *Model) gather(u *online.User, v *view) {
-	m.neighbors.Gather(u, &v.poll)
-	v.items = v.addFavorites(u, m.trends.Leaders(v.items[:0]))
-	for _, item := range v.items {
-		v.poll.Enter(item)
-	}
-}
-
-// addFavorites appends the user's own items that may be in a list again: the
-// latest, and those that they come back to most.
-func (v *view) addFavorites(u *online.User, items []online.Item) []online.Item {
-	history := u.History()
-	pull := func(e *online.Entry) float32 {
-		return float32(1+e.Repeats()) * e.Weight() / float32(u.Age(e)+4*online.RecentItems)
-	}
-	v.scores = v.scores[:0]
-	for i := range history {
-		if e := &history[i]; !e.Had() {
-			v.scores = append(v.scores, pull(e))
-		}
-	}
-	if v.repeatable = len(v.scores) > 0; !v.repeatable {
-		return items
-	}
-	var least float32
-	if len(v.scores) > favorites {
-		slices.Sort(v.scores)
-		least = v.scores[len(v.scores)-favorites-1]
-	}
-	for i := range history {
-		if e := &history[i]; !e.Had() && (pull(e) > least || u.Age(e) < online.RecentItems) {
-			items = append(items, e.Item)
-		}
-	}
-	return items
 }
 
 // study sets what the features and their weights depend on.

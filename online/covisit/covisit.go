@@ -23,7 +23,11 @@ type Model struct {
 // mix is the fixed weight of each kind of vote. The blend learns its own.
 var mix = Votes{Next: 0.2, After: 0.25, Before: 0.15, Lately: 0.15, Around: 0.1, Onward: 0.05, Against: -1}
 
-const trendShare = 0.1
+const (
+	trendShare = 0.1
+	// window is the number of earlier items that an event is paired with.
+	window = 8
+)
 
 // New returns the model.
 func New(s *online.Schema) online.Model { return &Model{NewRows(s), trending.Embed(s)} }
@@ -31,7 +35,7 @@ func New(s *online.Schema) online.Model { return &Model{NewRows(s), trending.Emb
 // Learn counts an event.
 func (m *Model) Learn(u *online.User, s *online.Step) {
 	m.trends.Learn(u, s)
-	m.Rows.Learn(u, s)
+	m.Rows.Learn(u, s, window)
 }
 
 // Watch counts an anonymous event towards the trends.

@@ -34,8 +34,8 @@ type Votes = [Kinds]float32
 
 const (
 	// voters is the number of liked items that vote, each with voterFade of the weight of the next newer one.
-	voters    = 8
-	voterFade = 0.6
+	voters    = 12
+	voterFade = 0.7
 	// onwardSteps is the number of the last item's neighbours whose own neighbours get a vote.
 	onwardSteps = 3
 )
@@ -75,13 +75,12 @@ func (p *Poll) Find(item online.Item) int {
 	return int(p.places[item]) - 1
 }
 
-// Enter returns an item's votes, giving it a place if it has none. They are valid until the next Enter.
-func (p *Poll) Enter(item online.Item) *Votes {
-	at := p.Find(item)
-	if at < 0 {
-		at = p.place(item)
+// Enter returns an item's index, giving it a place if it has none.
+func (p *Poll) Enter(item online.Item) int {
+	if int(item) < len(p.places) && p.places[item] != 0 {
+		return int(p.places[item]) - 1
 	}
-	return &p.Votes[at]
+	return p.place(item)
 }
 
 func (p *Poll) place(item online.Item) int {
@@ -201,7 +200,8 @@ func castRow(v voter, row *table.Sparse, p *Poll) {
 		unit[lane] *= v.weight
 	}
 	for i, item := range row.Keys {
-		entry, votes := (*counts)(row.Values[i*lanes:]), p.Enter(item)
+		at := p.Enter(item)
+		entry, votes := (*counts)(row.Values[i*lanes:]), &p.Votes[at]
 		votes[Last] += last * entry[next]
 		votes[Second] += second * entry[after]
 		votes[Next] += unit[next] * entry[next]
@@ -234,8 +234,8 @@ func (r *Rows) spread(from online.Item, kind int, weight float32, p *Poll) {
 	if row := r.column.Row(from); row != nil {
 		_, around := units(row)
 		for i, item := range row.Keys {
-			entry := (*counts)(row.Values[i*lanes:])
-			p.Enter(item)[kind] += weight * around * (entry[after] + entry[before])
+			entry, at := (*counts)(row.Values[i*lanes:]), p.Enter(item)
+			p.Votes[at][kind] += weight * around * (entry[after] + entry[before])
 		}
 	}
 	r.column.Unlock(from)

@@ -27,9 +27,6 @@ const (
 const (
 	// rowLimit keeps a full row under 1 KiB.
 	rowLimit = 48
-	// An event is paired with this many earlier items: in their rows, and in its own.
-	window     = 4
-	windowBack = 4
 	// windowFade is the weight of a pair against that of the next closer one.
 	windowFade = 0.6
 	// newVisitShare is the weight of a pair that spans two visits.
@@ -58,7 +55,8 @@ func NewRows(s *online.Schema) *Rows {
 }
 
 // Learn pairs the event's item with the user's latest ones, in both directions.
-func (r *Rows) Learn(u *online.User, s *online.Step) {
+// window is how many, up to [online.RecentItems].
+func (r *Rows) Learn(u *online.User, s *online.Step, window int) {
 	history, recent := u.History(), u.Recent()
 	// Reloading a page, or rating what one has just opened, is no new step.
 	if len(recent) == 0 || s.Weight < faint || history[recent[0]].Item == s.Item && s.Weight <= 1 {
@@ -80,14 +78,14 @@ func (r *Rows) Learn(u *online.User, s *online.Step) {
 		}
 		earlier[n].item, earlier[n].weight = entry.Item, pair
 		weight *= windowFade
-		if n++; n == max(window, windowBack) {
+		if n++; n == window {
 			break
 		}
 	}
 	if n == 0 {
 		return
 	}
-	for i, e := range earlier[:min(n, window)] {
+	for i, e := range earlier[:n] {
 		r.column.Lock(e.item)
 		row := r.column.Edit(e.item)
 		entry, totals := open(row, s.Item, &s.Rand)
@@ -103,7 +101,7 @@ func (r *Rows) Learn(u *online.User, s *online.Step) {
 	}
 	r.column.Lock(s.Item)
 	row := r.column.Edit(s.Item)
-	for _, e := range earlier[:min(n, windowBack)] {
+	for _, e := range earlier[:n] {
 		entry, totals := open(row, e.item, &s.Rand)
 		entry[before] += e.weight
 		totals[before] += e.weight

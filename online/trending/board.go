@@ -61,14 +61,24 @@ func (m *Model) Mix(now int64) Mix {
 	return mixAt(make([]float32, boardHead), now)
 }
 
-// Leaders appends the items that lead in some lane, in no order.
-func (m *Model) Leaders(items []online.Item) []online.Item {
+// Leader is an item that leads in some lane.
+type Leader struct {
+	Item online.Item
+	// Lead is about its largest share of any lane.
+	Lead float32
+}
+
+// Leaders appends the leading items, in no order.
+func (m *Model) Leaders(leaders []Leader) []Leader {
 	m.board.Lock(online.Global)
 	defer m.board.Unlock(online.Global)
 	if board := m.board.Row(online.Global); board != nil {
-		return append(items, board.Keys...)
+		units := leadUnits(board.Head)
+		for i, item := range board.Keys {
+			leaders = append(leaders, Leader{item, lead(&units, board.Values[i*Lanes:])})
+		}
 	}
-	return items
+	return leaders
 }
 
 // post shows the board one event that stands for so many. before is its item's counts without it.

@@ -107,8 +107,10 @@ func (m *Model) Score(u *online.User, items []online.Item, out []float32) {
 
 // Propose offers the leading items.
 func (m *Model) Propose(_ *online.User, c *online.Candidates) {
-	var leaders [boardSize]online.Item
-	c.Add(m.Leaders(leaders[:0])...)
+	var room [boardSize]Leader
+	for _, leader := range m.Leaders(room[:0]) {
+		c.Add(leader.Item)
+	}
 }
 
 // Neighbors offers the leading items.

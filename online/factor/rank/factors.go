@@ -18,8 +18,8 @@ const (
 )
 
 const (
-	itemStep = 0.15
-	userStep = 0.1
+	itemStep = 0.12
+	userStep = 0.2
 	biasStep = 0.1
 	// firstSquares is added to each sum of squares, so that the first steps are not the full size.
 	firstSquares = 0.05
@@ -29,11 +29,6 @@ const (
 	// each with contextFade of the weight of the next newer one.
 	contextSize = 4
 	contextFade = 0.7
-
-	// An event is set against negativesBudget draws divided by the number of events so far, within these bounds.
-	negativesBudget = 2_000_000
-	mostNegatives   = 16
-	fewestNegatives = 4
 
 	maxWeight = 4
 	// maxOdds bounds a logit, so that its exponential stays finite.

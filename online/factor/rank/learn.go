@@ -17,16 +17,14 @@ type lesson struct {
 	weight float32
 }
 
-// Learn takes a step towards telling the event's item from popular items drawn
-// at random. A dislike is learned as one more negative, of the same weight as all the draws.
-func (f *Factors) Learn(u *online.User, s *online.Step) {
+// Learn takes a step towards telling the event's item from so many popular items,
+// drawn at random. A dislike is learned as one more negative, of the same weight as all the draws.
+func (f *Factors) Learn(u *online.User, s *online.Step, draws int) {
 	var room [online.RecentItems]source
 	from := sources(u, s.Item, room[:0])
 	if len(from) == 0 {
 		return
 	}
-	// Draws are most of the cost. They count most while the vectors are still finding their places.
-	draws := int(min(max(negativesBudget/(s.Seq+1), fewestNegatives), mostNegatives))
 	p, work := f.users.Edit(u), u.Scratch(2*f.k)
 	l := lesson{taste: work[:f.k], ascent: work[f.k:], draws: float32(draws), weight: min(max(s.Weight, -s.Weight), maxWeight)}
 	copy(l.taste, p)
@@ -47,7 +45,7 @@ func (f *Factors) Learn(u *online.User, s *online.Step) {
 
 	power := kernel.Dot(l.ascent, l.ascent) / float32(f.k)
 	f.climb(p, userStep, 1, l.ascent, power)
-	for _, source := range from {
+	for _, source := range from[:min(len(from), draws)] {
 		f.implicit.Lock(source.item)
 		f.climb(f.implicit.Edit(source.item), itemStep, source.weight, l.ascent, power)
 		f.implicit.Unlock(source.item)

@@ -25,8 +25,12 @@ type Model struct {
 	trends *trending.Model
 }
 
-// leastShare stands for the trend of an item without events.
-const leastShare = 1e-9
+const (
+	// draws is the number of popular items that each event is set against.
+	draws = 16
+	// leastShare stands for the trend of an item without events.
+	leastShare = 1e-9
+)
 
 // New returns the model.
 func New(s *online.Schema) online.Model { return Embed(s, trending.Embed(s)) }
@@ -38,7 +42,7 @@ func Embed(s *online.Schema, trends *trending.Model) *Model { return &Model{NewF
 // Learn takes one event.
 func (m *Model) Learn(u *online.User, s *online.Step) {
 	m.trends.Learn(u, s)
-	m.Factors.Learn(u, s)
+	m.Factors.Learn(u, s, draws)
 }
 
 // Watch counts an anonymous event towards the trends.
