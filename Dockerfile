@@ -12,7 +12,8 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
 FROM alpine:3.22
 COPY --from=build /freshet /usr/local/bin/freshet
 USER 65532:65532
-ENV FRESHET_HTTP=0.0.0.0:8080
+# Without FRESHET_HTTP_TOKEN, HTTP serves only health and metrics.
+ENV FRESHET_HTTP=0.0.0.0:8080 FRESHET_HTTP_HEALTH_ONLY=true
 EXPOSE 8080
 HEALTHCHECK --interval=5s --timeout=3s --start-period=2m \
     CMD ["wget", "-q", "-O", "/dev/null", "http://127.0.0.1:8080/readyz"]

@@ -63,7 +63,8 @@ services:
       FRESHET_REDIS: redis://redis:6379
       FRESHET_HTTP: 0.0.0.0:8080
       # Without a token, HTTP serves only /healthz, /readyz and /metrics.
-      FRESHET_TOKEN: ${FRESHET_TOKEN:-}
+      FRESHET_HTTP_TOKEN: ${FRESHET_HTTP_TOKEN:-}
+      FRESHET_HTTP_HEALTH_ONLY: "true"
     stop_grace_period: 1m # for the last checkpoint
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8080/readyz"]

@@ -1,0 +1,1 @@
+"""Freshet and its peers, side by side. Start at main.py."""

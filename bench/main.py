@@ -1,0 +1,80 @@
+"""Measure Freshet beside its peers and floors, and write docs/benchmarks.md.
+
+A full run needs FRESHET_DATA, Linux, two idle cores, Java, Maven and redis-server.
+"""
+
+import argparse
+import inspect
+import json
+import os
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+
+from bench import report
+from bench.lab import PAIRS, ROOT, Lab
+from bench.report import Line
+from bench.rows import learning, models, ranking, serving
+
+ROWS: dict[str, Callable[[Lab], list[Line]]] = {
+    "ratings": learning.ratings,
+    "clicks": learning.clicks,
+    "history": learning.history,
+    "top-n": ranking.top_n,
+    "drain": serving.drain,
+    "freshness": serving.freshness,
+    "restart": serving.restart,
+    "models": models.every_model,
+    "rebuild": models.rebuild,
+}
+RESULTS = ROOT / ".cache" / "bench.json"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("--only", nargs="*", choices=ROWS, metavar="NAME", help=f"some of: {', '.join(ROWS)}")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--quick", action="store_true", help="a smoke test on small generated data; keeps nothing")
+    form.add_argument("--once", action="store_true", help="full size, but one pair; keeps nothing")
+    form.add_argument("--long", action="store_true", help="five pairs of the slowest runs too; takes about two hours")
+    parser.add_argument("--skew", type=float, default=0.9, help="exponent of generated items' popularity (0.9)")
+    args = parser.parse_args()
+    data = os.environ.get("FRESHET_DATA")
+    if not args.quick and not data:
+        parser.error("set FRESHET_DATA to the folder of public data sets (see docs/benchmarks.md), or use --quick")
+    keep = not (args.quick or args.once)
+    results = json.loads(RESULTS.read_text()) if keep and RESULTS.exists() else {}
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the servers are stopped
+
+    failed = []
+    with ExitStack() as cleanup:
+        lab = Lab(cleanup, None if args.quick else Path(data or ""), PAIRS if keep else 1, args.long, args.skew)
+        for name in ROWS if args.only is None else args.only:
+            started, load = time.monotonic(), os.getloadavg()[0]
+            try:
+                lines = [asdict(line) for line in ROWS[name](lab)]
+            except Exception:
+                traceback.print_exc()
+                failed.append(name)
+                results.pop(name, None)
+                continue
+            results[name] = {"lines": lines, "setup": report.setup(lab)}
+            print(f"{name}: {time.monotonic() - started:.0f} s, load {load:.1f} before\n")
+            print(report.tables(lines), flush=True)
+            if keep:
+                RESULTS.parent.mkdir(exist_ok=True)
+                RESULTS.write_text(json.dumps(results, indent=1))
+    if keep:
+        report.write({name: inspect.getdoc(row) or "" for name, row in ROWS.items()}, results)
+    if failed:
+        print("failed:", *failed, file=sys.stderr)
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
