@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"os"
 	"runtime/metrics"
 	"slices"
+	"sync"
 	"time"
 
 	"example.com/freshet/consumer"
@@ -16,6 +18,7 @@ import (
 // Stats is what a worker says about itself. It holds no secret and no user's id.
 type Stats struct {
 	ID      string    `json:"id"`
+	Host    string    `json:"host,omitempty"`
 	Address string    `json:"address,omitempty"`
 	Started time.Time `json:"started"`
 	State   State     `json:"state"`
@@ -61,9 +64,15 @@ type Checkpoints struct {
 	ItemBytesWritten int64   `json:"item_bytes_written"`
 }
 
+// Host names this machine, so that workers can tell whose loopback address is theirs too.
+var Host = sync.OnceValue(func() string {
+	name, _ := os.Hostname() // Without a name, all machines look like one.
+	return name
+})
+
 // Stats may be called from any goroutine.
 func (w *Worker) Stats() Stats {
-	s := Stats{ID: w.id, Address: w.config.Address}
+	s := Stats{ID: w.id, Host: Host(), Address: w.config.Address}
 	var problems []error
 	if sh := w.share.Load(); sh != nil {
 		e := sh.engine
