@@ -128,11 +128,23 @@ func (v *View) LoadItems(ctx context.Context, engine Loader) error {
 // LoadUser loads the catalogue, the items and one user, reading only the chunks
 // that can hold that user.
 func (v *View) LoadUser(ctx context.Context, engine Loader, user string, partitioner Partitioner) error {
+	return v.loadUser(ctx, engine, user, partitioner, true)
+}
+
+// AddUser loads one more user into an engine that has the view's items.
+func (v *View) AddUser(ctx context.Context, engine Loader, user string, partitioner Partitioner) error {
+	return v.loadUser(ctx, engine, user, partitioner, false)
+}
+
+func (v *View) loadUser(ctx context.Context, engine Loader, user string, partitioner Partitioner, withItems bool) error {
 	shard := int(online.ShardOf(user))
 	return v.load(ctx, engine, []int{partitioner.under(v.Routing)(user)},
 		func(other string) bool { return other == user },
 		func(c located) bool {
-			return c.span.kind == online.UserChunk && (shard < c.FirstShard || shard > c.LastShard)
+			if c.span.kind != online.UserChunk {
+				return !withItems
+			}
+			return shard < c.FirstShard || shard > c.LastShard
 		})
 }
 
