@@ -16,6 +16,7 @@ import (
 	"example.com/freshet/consumer/kafka"
 	"example.com/freshet/internal/embedded"
 	"example.com/freshet/internal/sample"
+	"example.com/freshet/internal/web"
 	"example.com/freshet/internal/worker"
 	"example.com/freshet/online"
 	"example.com/freshet/snapshot"
@@ -26,12 +27,15 @@ const (
 	// After the sample, events go on at this rate, from all users but the first few, who are left to the visitor.
 	trafficRate = 20
 	quietUsers  = 25
+	// featuredUsers of those are offered in the dashboard.
+	featuredUsers = 8
 )
 
 type demo struct {
 	*app
 	once   bool
 	worker *worker.Worker
+	site   *web.Server
 	sender *sender
 	reader *snapshot.Reader
 	sample *sample.Generator // nil with a log
@@ -89,14 +93,22 @@ func (d *demo) run(ctx context.Context, paths []string) error {
 	}
 	defer closeQuietly(redis)
 	d.reader = redis.Reader()
-	if d.worker, err = d.newWorker(ctx); err != nil {
+	site := web.Config{Demo: true}
+	if len(paths) == 0 {
+		d.sample = sample.New(d.Model.Seed)
+		for i := range featuredUsers {
+			user, _ := d.sample.User(i)
+			site.Featured = append(site.Featured, user)
+		}
+	}
+	if d.worker, d.site, err = d.newWorker(ctx, site); err != nil {
 		return err
 	}
 
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	group, running := errgroup.WithContext(running)
-	group.Go(func() error { return d.serve(running, d.worker) })
+	group.Go(func() error { return serve(running, d.worker, d.site) })
 	group.Go(func() error {
 		defer stop()
 		return d.play(running, paths, server.Addr())
@@ -123,6 +135,9 @@ func (d *demo) play(ctx context.Context, paths []string, redisAddress string) er
 	if url.QueryEscape(user) != user { // it would need quoting in a shell
 		user = "USER"
 	}
+	if address := d.site.URL(); address != "" {
+		d.say("\nOpen the dashboard, and click items yourself: %s", address)
+	}
 	d.say("\nStill serving; Ctrl-C ends it. In another terminal, try:")
 	d.say("  redis-cli -h %s -p %s GET %s:top:%s", host, port, d.Redis.Namespace, user)
 	d.say("  freshet recommend %s --redis %s", user, d.Redis.URL)
@@ -141,8 +156,7 @@ func (d *demo) play(ctx context.Context, paths []string, redisAddress string) er
 // stream sends the log or the sample, and waits until the worker has learned it and written every list.
 func (d *demo) stream(ctx context.Context, paths []string) error {
 	started := time.Now()
-	if len(paths) == 0 {
-		d.sample = sample.New(d.Model.Seed)
+	if d.sample != nil {
 		d.user, _ = d.sample.User(0)
 		if err := d.sender.send(ctx, d.sample.Log(sampleEvents, started.UnixMilli())); err != nil {
 			return err

@@ -18,6 +18,7 @@ import (
 
 	"example.com/freshet/config"
 	"example.com/freshet/internal/publish"
+	"example.com/freshet/internal/web"
 	"example.com/freshet/internal/worker"
 )
 
@@ -42,8 +43,7 @@ type app struct {
 	*config.Config
 	worker worker.Options
 	lists  publish.Options
-	// http is the address of the HTTP server.
-	http string
+	http   web.Options
 
 	// Results go to out, and all else to messages.
 	out, messages io.Writer
@@ -52,7 +52,10 @@ type app struct {
 }
 
 func newApp(out, messages io.Writer) *app {
-	a := &app{Config: config.New(), worker: worker.DefaultOptions(), lists: publish.DefaultOptions(), out: out, messages: messages}
+	a := &app{
+		Config: config.New(), worker: worker.DefaultOptions(), lists: publish.DefaultOptions(), http: web.DefaultOptions(),
+		out: out, messages: messages,
+	}
 	a.bindWorker()
 	return a
 }

@@ -81,7 +81,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"evaluate":                                     "usage: freshet evaluate LOG",
 		"evaluate absent.csv":                          "absent.csv",
 		"evaluate empty.csv":                           "no clicks or ratings",
-		"evaluate clicks.csv --colour x":                "freshet evaluate --help",
+		"evaluate clicks.csv --colour x":               "freshet evaluate --help",
 		"evaluate clicks.csv --model x":                "use one of",
 		"evaluate clicks.csv --factors 0":              "--factors is 0",
 		"evaluate clicks.csv --epochs 5":               "needs --test",
