@@ -58,13 +58,11 @@ func itemID(n int) string { return "i" + strconv.Itoa(n) }
 
 // rank draws a number below n by inverting the power law's distribution.
 func (s *stream) rank(r *rand.Rand, n int) int {
-	top, x := float64(n+1), 0.0
-	if power := 1 - s.skew; power == 0 {
-		x = math.Pow(top, r.Float64())
-	} else {
-		x = math.Pow(1+r.Float64()*(math.Pow(top, power)-1), 1/power)
+	top, power := float64(n+1), 1-s.skew
+	if power == 0 {
+		return min(int(math.Pow(top, r.Float64())), n) - 1
 	}
-	return min(int(x), n) - 1
+	return min(int(math.Pow(1+r.Float64()*(math.Pow(top, power)-1), 1/power)), n) - 1
 }
 
 // choose returns an item that a user picks freely.
@@ -86,7 +84,8 @@ func (s *stream) events() iter.Seq2[online.Event, int] {
 			deal := int(float64(round+1)*s.even) > int(float64(round)*s.even)
 			for _, user := range r.Perm(s.users) {
 				user += s.firstUser
-				group, item := user%tasteGroups, 0
+				group := user % tasteGroups
+				var item int
 				if deal {
 					if len(decks[group]) == 0 {
 						decks[group] = r.Perm(s.items / tasteGroups)
