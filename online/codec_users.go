@@ -185,6 +185,9 @@ func (e *Engine) putUser(id string, exists bool, loaded *userState, rows []float
 	}
 	if e.forgotten.covers(id, state) {
 		s.remove(slot, e.items.epoch)
+	} else if e.forgotten.has(id) {
+		// They have come back. An earlier chunk's removal must not undo that at the next cut.
+		s.changes.removed = slices.DeleteFunc(s.changes.removed, func(removed string) bool { return removed == id })
 	}
 }
 

@@ -55,6 +55,11 @@ func (f *forgotten) covers(user string, state *userState) bool {
 	return ok && state.since <= record.time
 }
 
+func (f *forgotten) has(user string) bool {
+	_, ok := f.records[forgetKey(user)]
+	return ok
+}
+
 // add reports whether the record is news.
 func (f *forgotten) add(key uint64, record forgetRecord) bool {
 	if f.records == nil {

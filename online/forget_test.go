@@ -63,6 +63,23 @@ func TestNothingBringsAForgottenUserBack(t *testing.T) {
 	}
 }
 
+func TestAUserWhoCameBackOutlastsRestarts(t *testing.T) {
+	e := toyEngine(t)
+	learn(e, click("u", "a", start))
+	chunks := modeltest.Commit(t, e, online.Whole)
+	learn(e, forget("u", start+1), click("u", "b", start+2))
+	chunks = append(chunks, modeltest.Commit(t, e, online.CutOptions{})...)
+	catalog := catalogChunks(t, e)
+	for restart := range 3 {
+		e = toyEngine(t)
+		modeltest.Load(t, e, slices.Concat(catalog, chunks), nil)
+		if got := historyItems(e, "u"); !slices.Equal(got, []string{"b"}) {
+			t.Fatalf("at restart %d: got %v, want only b", restart, got)
+		}
+		chunks = append(chunks, modeltest.Commit(t, e, online.CutOptions{})...)
+	}
+}
+
 func TestForgetInAnUntimedLogGoesByOrder(t *testing.T) {
 	e := toyEngine(t)
 	learn(e, click("u", "a", 0), forget("u", 0), click("u", "b", 0))
