@@ -20,6 +20,8 @@ type Generation struct {
 	Partitions []int
 	// Topics describes the topics of the options. The generation ends when one grows or is replaced.
 	Topics []Topic
+	// Committed holds the offsets that the group has committed for those partitions, where it has any.
+	Committed []Position
 	// Members counts the group's members just after the rebalance, or is 0 if unknown.
 	Members int
 
@@ -41,8 +43,8 @@ func (g *Generation) Release() {
 	g.release()
 }
 
-// CommitOffsets shows lag tools how far the member has come; nothing here reads
-// them back. It works until Release.
+// CommitOffsets shows lag tools how far the member has come; no stream starts
+// from them. It works until Release.
 func (g *Generation) CommitOffsets(positions []Position) error {
 	offsets := make(map[string]map[int]int64)
 	for _, p := range positions {

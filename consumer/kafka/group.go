@@ -148,9 +148,12 @@ func (g *Group) begin(ctx context.Context, joined *kafkago.Generation) (*Generat
 	generation := &Generation{ID: int(joined.ID), group: g, joined: joined}
 	generation.ctx, generation.end = context.WithCancel(g.life)
 	generation.held, generation.release = context.WithCancel(g.life)
-	for _, assigned := range joined.Assignments {
+	for topic, assigned := range joined.Assignments {
 		for _, partition := range assigned {
 			generation.Partitions = append(generation.Partitions, partition.ID)
+			if partition.Offset >= 0 {
+				generation.Committed = append(generation.Committed, Position{Topic: topic, Partition: partition.ID, Offset: partition.Offset})
+			}
 		}
 	}
 	slices.Sort(generation.Partitions)
