@@ -139,6 +139,14 @@ func (w *Writer) Homes() map[int]Home {
 	return homes
 }
 
+// State returns any home's Home.State as of the last claim, pull or commit. It must not be changed.
+func (w *Writer) State(home int) []byte {
+	if homes := w.seen.live().Current.Homes; home < len(homes) {
+		return homes[home].State
+	}
+	return nil
+}
+
 func (w *Writer) ownsAll() bool { return len(w.claim.Homes) == w.claim.Routing.Homes }
 
 // Restore loads the catalogue, the items and the claimed homes' users into a
