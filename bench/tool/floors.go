@@ -41,10 +41,7 @@ func (s *servers) openRedis() (*redis.Client, error) {
 
 func (s *servers) topKey(user string) string { return s.namespace + ":top:" + user }
 
-type record struct {
-	User, Item, Type string
-	Time             int64
-}
+type record struct{ User, Item, Type, Time string }
 
 // consume decodes a topic from its start, with a goroutine for each partition,
 // and calls handle with each fetch. Without follow it stops at the end.
