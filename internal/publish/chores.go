@@ -92,11 +92,14 @@ func newChores(e *online.Engine, all jobs, leader bool) *chores {
 		&c.first, &c.orphans, &c.refill, &c.sweep, &c.sweepTags, &c.sweepSimilar, &c.orphanedSimilar, &c.orphanedTags,
 	}
 	c.spare = []*chore{&c.changedSimilar, &c.refresh, &c.refreshTags, &c.refreshSimilar}
-	if !leader {
-		return c
-	}
 	whole := func(j job, gap time.Duration, list func() []string) chore {
 		return chore{job: j, gap: gap, parts: 1, list: func(_ int, ids []string) []string { return append(ids, list()...) }}
+	}
+	c.popular = whole(all.popular, 0, func() []string { return []string{""} })
+	if !leader {
+		// It is ranked but not written: the engine measures its lists against it.
+		c.popular.rank = func(ids []string, _ online.Emit) { all.popular.rank(ids, func(string, []online.Scored, bool) {}) }
+		return c
 	}
 	// The tags of the pass before are listed again, so that the list of a tag that is gone is deleted.
 	var before []string
@@ -106,7 +109,6 @@ func newChores(e *online.Engine, all jobs, leader bool) *chores {
 		before = now
 		return ids
 	}
-	c.popular = whole(all.popular, 0, func() []string { return []string{""} })
 	c.stripSimilar = whole(all.similar, time.Second, e.SimilarHolders)
 	c.stripTags = whole(all.popular, 2*time.Second, tags)
 	c.sweepSimilar = whole(all.similar, 10*time.Second, func() []string {
