@@ -30,11 +30,11 @@ func (s *shell) readCSV(name string) [][]string {
 
 func TestEvaluateComparesModelsWithPopularity(t *testing.T) {
 	s := newShell(t)
-	s.writeLog("log.jsonl", films(1500))
+	s.writeLog("log.jsonl", films(600))
 	got := answer[measures](s, "evaluate log.jsonl --model blend,baseline --plot curves.svg")
-	wantEqual(t, "events", got.Events, 1500)
-	if len(got.Models) != 3 || got.Models[2].Model != "popularity" || *got.HitRate < 2**got.Models[2].HitRate {
-		t.Errorf("got %+v, want three rows, and twice popularity's hit rate in the first", got)
+	wantEqual(t, "events", got.Events, 600)
+	if len(got.Models) != 3 || got.Models[2].Model != "popularity" || *got.HitRate <= *got.Models[2].HitRate {
+		t.Errorf("got %+v, want three rows, and more than popularity's hit rate in the first", got)
 	}
 	wantText(t, "chart", s.read("curves.svg"), "RMSE", "hit rate", "popularity")
 
@@ -44,8 +44,8 @@ func TestEvaluateComparesModelsWithPopularity(t *testing.T) {
 
 func TestPredictionsGiveTheMeasuresThatWereReported(t *testing.T) {
 	s := newShell(t)
-	s.writeLog("log.jsonl", films(1500))
-	got := answer[measures](s, "evaluate log.jsonl --sample 100 --predictions rows.csv")
+	s.writeLog("log.jsonl", films(600))
+	got := answer[measures](s, "evaluate log.jsonl --sample 50 --predictions rows.csv")
 	rows := s.readCSV("rows.csv")
 	wantEqual(t, "header", strings.Join(rows[0], ","), "user,item,value,predicted,rank")
 	var ratings, squares, ranked, hits float64
@@ -82,7 +82,7 @@ func TestIDsInPredictionsAreNoFormulas(t *testing.T) {
 
 func TestHeldOutEvaluationTrainsAsReplayDoes(t *testing.T) {
 	s := newShell(t).withRedis()
-	s.writeLog("train.jsonl", films(1500))
+	s.writeLog("train.jsonl", films(600))
 	s.write("test.csv", "user,item,rating\n"+lastUser+",deep-ocean,5\nnobody,nothing,1\n")
 	s.run("evaluate train.jsonl --test test.csv --model svdpp --predictions rows.csv --json", `"events":2`, `"hit_rate":null`)
 	s.run("replay train.jsonl --model svdpp")

@@ -11,10 +11,10 @@ import (
 func TestRedisAndALogGiveTheSameAnswers(t *testing.T) {
 	s := newShell(t).withRedis()
 	s.fail("recommend ada", "no checkpoint")
-	s.writeLog("log.jsonl", films(1500))
+	s.writeLog("log.jsonl", films(600))
 	s.writeCatalog("items.jsonl")
-	s.run("replay log.jsonl --items items.jsonl --factors 8")
-	const fromLog = " --log log.jsonl --items items.jsonl --factors 8"
+	s.run("replay log.jsonl --items items.jsonl --factors 8 --epochs 2")
+	const fromLog = " --log log.jsonl --items items.jsonl --factors 8 --epochs 2"
 	for _, line := range []string{
 		"recommend " + lastUser, "recommend -n 30 " + lastUser, "recommend --tag horror " + lastUser, "recommend stranger",
 		"recommend --session deep-ocean,deep-reef", "similar deep-ocean", "similar deep-ocean -n 3",
@@ -30,10 +30,10 @@ func TestRedisAndALogGiveTheSameAnswers(t *testing.T) {
 
 func TestRecommendTakesCountsTagsAndExclusions(t *testing.T) {
 	s := newShell(t).withRedis()
-	s.writeLog("log.jsonl", films(1500))
+	s.writeLog("log.jsonl", films(600))
 	s.writeCatalog("items.jsonl")
 	s.run("replay log.jsonl --items items.jsonl")
-	wantEqual(t, "events, without the catalogue's", answer[state](s, "status").Checkpoint.Events, 1500)
+	wantEqual(t, "events, without the catalogue's", answer[state](s, "status").Checkpoint.Events, 600)
 	all := answer[list](s, "recommend "+lastUser)
 	wantEqual(t, "items", len(all.Items), 20)
 	wantEqual(t, "fallback", all.Fallback, false)

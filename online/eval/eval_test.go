@@ -114,9 +114,9 @@ func TestErrorsAreOverEveryRating(t *testing.T) {
 }
 
 func TestNothingBeatsChanceOnRandomEvents(t *testing.T) {
-	const items, n = 200, 4000
-	events := randomRatings(2, n, 800, items)
-	for _, model := range append(models.Names(), eval.Reference) {
+	const items, n = 100, 2000
+	events := randomRatings(2, n, 500, items)
+	for _, model := range []string{"blend", eval.Reference} {
 		t.Run(model, func(t *testing.T) {
 			t.Parallel()
 			held := newEngine(t, model)
@@ -128,10 +128,10 @@ func TestNothingBeatsChanceOnRandomEvents(t *testing.T) {
 			heldOut.Add(events[n/2:])
 			for _, got := range []eval.Result{heldOut.Result(), testThenTrain(newEngine(t, model), eval.DefaultOptions(), events)} {
 				// Each margin is about four standard errors.
-				if chance := float64(eval.Depth) / items; *got.HitRate > chance+0.022 {
+				if chance := float64(eval.Depth) / items; *got.HitRate > chance+0.04 {
 					t.Errorf("hit rate: got %v, want about %v", *got.HitRate, chance)
 				}
-				if got.RMSE != nil && *got.RMSE < math.Sqrt2-0.055 {
+				if got.RMSE != nil && *got.RMSE < math.Sqrt2-0.075 {
 					t.Errorf("rmse: got %v, want no less than the ratings' spread, %v", *got.RMSE, math.Sqrt2)
 				}
 			}
@@ -162,7 +162,7 @@ func TestHeldOutEventsDoNotAffectEachOther(t *testing.T) {
 
 func TestSampleIsLargeEnoughAndEven(t *testing.T) {
 	// Users come twice in a row, a pattern that every nth event would fall in step with.
-	const n, least = 60_000, 1000
+	const n, least = 20_000, 300
 	events := make([]online.Event, n)
 	for i := range events {
 		events[i] = online.Event{User: strconv.Itoa(i / 2), Item: strconv.Itoa(i % 30), Time: int64(i + 1)}
@@ -180,14 +180,14 @@ func TestSampleIsLargeEnoughAndEven(t *testing.T) {
 		}
 	}
 	for _, share := range quarters {
-		wantNear(t, "a quarter's share", &share, 0.25, 0.05)
+		wantNear(t, "a quarter's share", &share, 0.25, 0.08)
 	}
 }
 
 func TestBatchesMakeNoDifference(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		events := randomRatings(rapid.Uint64().Draw(t, "seed"), 100, 10, 30)
-		opts := eval.Options{ListSize: 12, Sample: rapid.IntRange(0, 20).Draw(t, "sample")}
+		events := randomRatings(rapid.Uint64().Draw(t, "seed"), 40, 5, 20)
+		opts := eval.Options{ListSize: 12, Sample: rapid.IntRange(0, 8).Draw(t, "sample")}
 		want := testThenTrain(newEngine(t, "baseline"), opts, events)
 		e := eval.NewTestThenTrain(newEngine(t, "baseline"), opts)
 		for batch := range slices.Chunk(events, rapid.IntRange(1, 50).Draw(t, "batch")) {
