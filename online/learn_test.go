@@ -245,7 +245,7 @@ func TestIdleUsersAndUncataloguedItemsExpire(t *testing.T) {
 	if got := e.Counts(); sizes[11] > sizes[3]*11/10 || got.ExpiredUsers < 1400 || got.ExpiredItems < 1400 {
 		t.Errorf("got sizes %v and %+v, want them level", sizes, got)
 	}
-	if !slices.Contains(e.TakeStale(1<<20, nil), "once") || !slices.Contains(e.TakeChangedItems(1<<20), "old") {
+	if !slices.Contains(e.TakeStale(1<<20, nil), "once") || !slices.Contains(e.TakeGoneItems(), "old") {
 		t.Error("the publisher does not hear of what expired")
 	}
 	restored := toyEngine(t, expiring)

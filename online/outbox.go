@@ -155,15 +155,20 @@ func (e *Engine) Backlog() (taken uint64, waiting int) {
 	return e.outbox.taken, len(e.outbox.stale)
 }
 
-// TakeChangedItems returns at most limit items whose similar items may have
-// changed, or that are gone. The first call finds every item changed.
-func (e *Engine) TakeChangedItems(limit int) []string {
+// TakeGoneItems returns the items that have expired since the last call.
+func (e *Engine) TakeGoneItems() (ids []string) {
 	e.outbox.mu.Lock()
-	ids := takeFront(&e.outbox.goneItems, limit, nil)
-	e.outbox.mu.Unlock()
+	defer e.outbox.mu.Unlock()
+	ids, e.outbox.goneItems = e.outbox.goneItems, nil
+	return ids
+}
+
+// TakeChangedItems returns at most limit items whose similar items may have
+// changed. The first call finds every item changed.
+func (e *Engine) TakeChangedItems(limit int) (ids []string) {
 	e.slots.RLock()
 	defer e.slots.RUnlock()
-	for _, item := range e.items.changed(similarFeed, limit-len(ids), nil) {
+	for _, item := range e.items.changed(similarFeed, limit, nil) {
 		if item >= firstItem && e.items.known(item) {
 			ids = append(ids, e.items.ids.Name(item))
 		}

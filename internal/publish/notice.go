@@ -25,6 +25,10 @@ func (p *Publisher) notice(ctx context.Context, now time.Time) error {
 		want(&c.popular, &c.sweep, &c.sweepSimilar, &c.sweepTags)
 	}
 	p.withdrawals, p.returns = withdrawals, returns
+	// Spare time may never come, so the lists of expired items do not wait for it.
+	if gone := p.Engine.TakeGoneItems(); p.Leader {
+		c.orphanedSimilar.ids = append(c.orphanedSimilar.ids, gone...)
+	}
 	select {
 	case found := <-p.orphans:
 		found.chore.ids = append(found.chore.ids, found.ids...)

@@ -94,6 +94,20 @@ func (p *Publisher) SetBehind(behind bool) {
 	}
 }
 
+// Throttle waits while far more lists are due than there are users. A user is
+// in the queue once, but those who are gone would pile up in it without bound
+// while Redis is away or learning outruns publishing.
+func (p *Publisher) Throttle(ctx context.Context) {
+	const slack, lookAgain = 50_000, 10 * time.Millisecond
+	for ctx.Err() == nil {
+		if _, waiting := p.Engine.Backlog(); waiting <= slack || waiting <= slack+p.Engine.UserCount() {
+			return
+		}
+		p.SetBehind(false)
+		time.Sleep(lookAgain)
+	}
+}
+
 // CaughtUp says that the engine knows all that the stored lists could reflect.
 // Until then, no list is rewritten or deleted just for being another engine's.
 func (p *Publisher) CaughtUp() {

@@ -15,7 +15,7 @@ import (
 
 // An event that reaches a worker which does not own its user is forwarded to
 // the partition of the user's home in an internal topic. Without transactions,
-// three rules make that exactly once:
+// four rules make that exactly once:
 //
 //   - A source's offset is committed only after Kafka has acknowledged all that
 //     was forwarded from before it, so a crash can repeat a record but not lose one.
@@ -23,6 +23,8 @@ import (
 //     source, commits it with its users, and drops records below it.
 //   - A worker drains its homes' forwarded records before it reads a source, so
 //     that reading directly never raises a mark past a record still on its way.
+//   - A forwarder commits a stint before it sends anything, and its records name
+//     the stint. They count only if the live checkpoint knows it (stint.go).
 
 // Forwarded names a namespace's internal topic of forwarded events.
 func Forwarded(namespace string) string { return namespace + "-repartition" }
@@ -33,24 +35,23 @@ const originHeader = "freshet-origin"
 
 // origin says where a forwarded record was read.
 type origin struct {
-	lineage   uint64
+	routing   uint64
+	stint     int64
 	topic     string
 	partition int
 	place     place
-	// began is where its forwarder started reading the source.
-	began place
 }
 
-func lineageOf(created time.Time, routing checkpoint.Routing) uint64 {
-	return table.Key(fmt.Sprint(created.UnixMilli(), routing.Homes, routing.Partitioner))
+func routingKey(routing checkpoint.Routing) uint64 {
+	return table.Key(fmt.Sprint(routing.Homes, routing.Partitioner))
 }
 
 func (o *origin) append(dst []byte) []byte {
 	w := table.Writer{Data: dst}
-	w.Uint(o.lineage)
+	w.Uint(o.routing)
+	w.Int(o.stint)
 	w.Len(o.partition)
 	w.Int(int64(o.place))
-	w.Int(int64(o.began))
 	return append(w.Data, o.topic...)
 }
 
@@ -58,7 +59,7 @@ func (o *origin) append(dst []byte) []byte {
 func (o *origin) parse(header []byte) bool {
 	const mostPartitions = 1 << 20
 	r := table.Reader{Data: header}
-	o.lineage, o.partition, o.place, o.began = r.Uint(), r.Below(mostPartitions), place(r.Int()), place(r.Int())
+	o.routing, o.stint, o.partition, o.place = r.Uint(), r.Int(), r.Below(mostPartitions), place(r.Int())
 	if o.topic != string(r.Rest()) {
 		o.topic = string(r.Rest())
 	}
@@ -106,10 +107,6 @@ func (w *Worker) drain(ctx context.Context, sh *share) (drained bool, err error)
 	if min(len(starts), len(ends)) < sh.routing.Homes {
 		return false, fmt.Errorf("%w: the new partitions of %s are not there yet", checkpoint.ErrBehind, name)
 	}
-	in := newIntake(w, sh)
-	if in.committed, err = w.committedPlaces(ctx); err != nil {
-		return false, err
-	}
 	var until []kafka.Position
 	for _, s := range inboxes {
 		if p := s.position.Partition; !s.started {
@@ -119,42 +116,15 @@ func (w *Worker) drain(ctx context.Context, sh *share) (drained bool, err error)
 		drained = drained || s.position != until[len(until)-1]
 	}
 	if drained {
-		err = in.readUntil(ctx, inboxes, until)
+		err = newIntake(w, sh).readUntil(ctx, inboxes, until)
 	}
 	sh.ledger.drained = err == nil
 	return drained, err
 }
 
-// sourceID names a partition of a topic.
-type sourceID struct {
-	topic     string
-	partition int
-}
-
-// committedPlaces returns how far the live checkpoint has read each source.
-func (w *Worker) committedPlaces(ctx context.Context) (map[sourceID]place, error) {
-	stored, err := w.stored(ctx)
-	if err != nil {
-		return nil, err
-	}
-	places := map[sourceID]place{}
-	for number, home := range stored.Homes {
-		h, err := readHome(home)
-		if err != nil {
-			return nil, fmt.Errorf("checkpoint of home %d: %w", number, err)
-		}
-		for topic, s := range h.Sources {
-			if s.started {
-				places[sourceID{topic, number}] = s.place(s.position.Offset)
-			}
-		}
-	}
-	return places, nil
-}
-
 // forward sends an event to its user's home.
 func (in *intake) forward(ctx context.Context, home int, from *source, offset int64, ev *online.Event) error {
-	o := origin{in.share.lineage, from.position.Topic, from.position.Partition, from.place(offset), from.began}
+	o := origin{in.share.routingKey, in.share.stint, from.position.Topic, from.position.Partition, from.place(offset)}
 	in.header[0].Value, in.body = o.append(in.header[0].Value[:0]), consumer.AppendJSON(in.body[:0], ev)
 	in.forwarded++
 	return in.share.forwarder.SendTo(ctx, home, kafka.Message{Value: in.body, Headers: in.header[:]})
@@ -163,11 +133,7 @@ func (in *intake) forward(ctx context.Context, home int, from *source, offset in
 // receive reports whether a forwarded record is news to its home, and marks it as learned.
 func (in *intake) receive(record *kafka.Record) bool {
 	l, o := in.share.ledger, &in.origin
-	if !o.parse(record.Headers.Get(originHeader)) || o.lineage != in.share.lineage {
-		return false
-	}
-	// Its forwarder started from a checkpoint that has since been lost. The source will be read again.
-	if committed, ok := in.committed[sourceID{o.topic, o.partition}]; ok && o.began > committed {
+	if !o.parse(record.Headers.Get(originHeader)) || o.routing != in.share.routingKey || !in.stints[stintID{o.partition, o.stint}] {
 		return false
 	}
 	home, own := l.homes[record.Partition], l.find(o.topic, o.partition)

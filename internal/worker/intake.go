@@ -32,17 +32,21 @@ type intake struct {
 	topics []topicWatch
 
 	// For forwarding.
-	committed map[sourceID]place // only while draining
-	origin    origin
-	header    [1]kafka.Header
-	body      []byte
-	poll      poll
+	pull   func(context.Context) error
+	stints map[stintID]bool // whether each one's records count
+	origin origin
+	header [1]kafka.Header
+	body   []byte
+	poll   poll
 
 	forwarded, skipped int64
 }
 
 func newIntake(w *Worker, sh *share) *intake {
-	return &intake{worker: w, share: sh, header: [1]kafka.Header{{Key: originHeader}}, topics: make([]topicWatch, len(sh.topics))}
+	return &intake{
+		worker: w, share: sh, topics: make([]topicWatch, len(sh.topics)),
+		pull: sh.pull, stints: map[stintID]bool{}, header: [1]kafka.Header{{Key: originHeader}},
+	}
 }
 
 // open starts reading the sources, and with until stops there.
@@ -116,6 +120,9 @@ func (in *intake) readUntil(ctx context.Context, sources []*source, until []kafk
 // After an error, both stand at the record that failed.
 func (in *intake) take(ctx context.Context, b *batch) (err error) {
 	sh, l := in.share, in.share.ledger
+	if err := in.judgeStints(ctx, b); err != nil {
+		return err
+	}
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	in.events = in.events[:0]

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -35,6 +36,9 @@ func (s *session) keep(ctx context.Context) error {
 	next, retry := time.Now().Add(every), newBackoff()
 	listed := sh.listed()
 	for sleep(ctx, min(every, pullEvery)); ctx.Err() == nil; sleep(ctx, min(pullEvery, time.Until(next))) {
+		if stream := s.stream.Load(); stream != nil {
+			w.monitor.note(streamHealth, stream.Status().Err)
+		}
 		var err error
 		// Other workers have lists to strip of an item that is withdrawn here.
 		if now, listing := time.Now(), sh.listed(); now.After(next) || !sh.lone() && listing != listed {
@@ -69,23 +73,17 @@ func (s *share) listed() uint64 {
 	return withdrawals + returns
 }
 
-func (s *session) pull(ctx context.Context) error {
-	_, err := s.share.writer.Pull(ctx)
-	return s.repairLoss(err)
-}
+func (s *session) pull(ctx context.Context) error { return s.repairLoss(s.share.pull(ctx)) }
 
-// repairLoss turns the news that Redis has lost data into a reason to commit again.
 func (s *session) repairLoss(err error) error {
-	if !errors.Is(err, checkpoint.ErrStateLost) {
-		return err
+	if errors.Is(err, checkpoint.ErrStateLost) {
+		s.publisher.Lost()
 	}
-	s.worker.monitor.warn(err.Error() + "; writing the model and the lists again")
-	s.publisher.Lost()
-	return errors.Join(checkpoint.ErrBehind, err)
+	return err
 }
 
 func (s *session) checkpoint(ctx context.Context) error {
-	at, err := s.share.commit(ctx, &s.worker.monitor)
+	at, err := s.share.commit(ctx)
 	if err != nil {
 		return s.repairLoss(err)
 	}
@@ -97,30 +95,48 @@ func (s *session) checkpoint(ctx context.Context) error {
 	return nil
 }
 
+// pull takes in what other workers have committed.
+func (s *share) pull(ctx context.Context) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	_, err := s.writer.Pull(ctx)
+	return s.reportLoss(err)
+}
+
+// reportLoss turns the news that Redis has lost data into a reason to commit again.
+func (s *share) reportLoss(err error) error {
+	if !errors.Is(err, checkpoint.ErrStateLost) {
+		return err
+	}
+	s.monitor.warn(err.Error() + "; writing the model and the lists again")
+	return fmt.Errorf("%w; %w", err, checkpoint.ErrBehind)
+}
+
 // commit stores the model and the ledger together. It returns the event
 // topics' positions, or nothing if nothing had changed.
-func (s *share) commit(ctx context.Context, m *monitor) (at []kafka.Position, err error) {
+func (s *share) commit(ctx context.Context) (at []kafka.Position, err error) {
 	// Waiting for Kafka here, before the turn, keeps the wait within it short.
 	if err := s.flush(ctx); err != nil {
 		return nil, err
 	}
-	var paused time.Duration
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	start := time.Now()
 	result, err := s.writer.Commit(ctx, func(opts online.CutOptions) (checkpoint.Cut, checkpoint.Progress) {
 		progress := checkpoint.Progress{Items: s.engine.ItemCount()}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		pause := time.Now()
+		defer s.monitor.pausedSince(time.Now())
 		progress.Changed, progress.Users = s.engine.Changed(), s.engine.UserCount()
 		progress.Homes, at = s.ledger.store(s.routing.Homes > 1), positions(s.ledger.events())
 		cut := s.engine.Cut(opts)
-		progress.Counts, paused = cut.Counts(), time.Since(pause)
-		return flushedCut{cut, func() error { return s.flush(ctx) }}, progress
+		progress.Counts = cut.Counts()
+		return flushedCut{cut, s, func() error { return s.flush(ctx) }}, progress
 	})
 	if err != nil {
-		return nil, err
+		return nil, s.reportLoss(err)
 	}
-	m.committed(result, s.writer.Generation(), time.Since(start), paused)
+	s.monitor.committed(result, s.writer.Generation(), time.Since(start))
 	if result.Sequence == 0 {
 		return nil, nil
 	}
@@ -142,7 +158,16 @@ func (s *share) flush(ctx context.Context) error {
 // flushedCut is a cut that cannot be stored before what was sent on from its records has arrived.
 type flushedCut struct {
 	*online.Cut
+	share *share
 	flush func() error
+}
+
+// Commit counts the time for which ending the cut holds up learning.
+func (c flushedCut) Commit() {
+	c.share.mu.Lock()
+	defer c.share.mu.Unlock()
+	defer c.share.monitor.pausedSince(time.Now())
+	c.Cut.Commit()
 }
 
 func (c flushedCut) Encode(emit func(online.Chunk) error) error {

@@ -27,6 +27,8 @@ type homeLedger struct {
 	// Marks holds, by topic and partition, the place below which every record
 	// for this home's users has been learned, from whichever worker it came.
 	Marks map[string][]place `json:"marks,omitempty"`
+	// Stints are those of the latest shares that forwarded from this home's partitions, oldest first.
+	Stints []int64 `json:"stints,omitempty"`
 
 	tally consumer.Tally
 }
@@ -43,8 +45,6 @@ type source struct {
 
 	position kafka.Position
 	started  bool
-	// began is where this share started reading.
-	began place
 	// ahead is the highest mark of the share's homes. Below it a record may have been learned already.
 	ahead place
 }
@@ -105,7 +105,6 @@ func (l *ledger) addTopic(topic string, width, partitions int) {
 		}
 		s := h.source(topic)
 		s.position.Topic, s.position.Partition = topic, number
-		s.began = s.place(s.position.Offset)
 		for _, other := range l.homes {
 			s.ahead = max(s.ahead, other.mark(topic, number))
 		}

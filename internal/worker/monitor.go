@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -29,6 +30,7 @@ const (
 	kafkaHealth = iota
 	loadHealth
 	storeHealth
+	streamHealth
 	healths
 )
 
@@ -36,6 +38,8 @@ const (
 	keptWarnings = 20
 	// A failure or a kind of rejection is logged at most this often.
 	logEvery = 30 * time.Second
+	// Waiting for another worker is routine, and a failure only when it lasts longer than this.
+	routineWait = 3 * time.Second
 )
 
 // monitor gathers what a worker says about itself, and logs what is news.
@@ -56,6 +60,7 @@ type monitor struct {
 
 type failure struct {
 	err    error
+	since  time.Time
 	logged time.Time
 }
 
@@ -68,7 +73,10 @@ func (m *monitor) enter(state State) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.state = state; state != Running {
-		m.failures[storeHealth] = failure{}
+		m.failures[storeHealth], m.failures[streamHealth] = failure{}, failure{}
+	}
+	if state == Standby {
+		m.failures[loadHealth] = failure{}
 	}
 }
 
@@ -77,15 +85,23 @@ func (m *monitor) note(health int, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	f := &m.failures[health]
-	switch {
-	case err == nil && f.err != nil:
-		m.log.Info("recovered")
+	if err == nil {
+		if f.err != nil {
+			m.log.Info("recovered")
+		}
 		*f = failure{}
-	case err != nil && time.Since(f.logged) > logEvery:
+		return
+	}
+	if f.since.IsZero() {
+		f.since = time.Now()
+	}
+	if f.err == nil && errors.Is(err, checkpoint.ErrBehind) && time.Since(f.since) < routineWait {
+		return
+	}
+	if f.err = err; time.Since(f.logged) > logEvery {
 		m.log.Warn("not ready; trying again", zap.Error(err))
 		f.logged = time.Now()
 	}
-	f.err = err
 }
 
 // warn says out loud that something was lost, and keeps saying so in Stats.
@@ -130,12 +146,19 @@ func (m *monitor) reject(r *consumer.Rejection, at consumer.Place) {
 	}
 }
 
-func (m *monitor) committed(result checkpoint.Result, g checkpoint.Generation, took, paused time.Duration) {
+// pausedSince counts time for which a checkpoint has held up learning.
+func (m *monitor) pausedSince(start time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.checkpoints.PausedSeconds += time.Since(start).Seconds()
+}
+
+func (m *monitor) committed(result checkpoint.Result, g checkpoint.Generation, took time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	c := &m.checkpoints
 	c.Generation, c.Events, c.Bytes = g.ID, g.Counts.Events, g.UserBytes+g.ItemBytes+g.CatalogBytes
-	c.Current, c.PausedSeconds = time.Now(), c.PausedSeconds+paused.Seconds()
+	c.Current = time.Now()
 	if result.Sequence != 0 {
 		c.Commits++
 		c.Seconds = took.Seconds()

@@ -40,6 +40,16 @@ func (b *backoff) wait(ctx context.Context) {
 	sleep(ctx, d/2+rand.N(d/2))
 }
 
+// persist calls try until it succeeds, fails for good or the context ends.
+func persist(ctx context.Context, try func() error) error {
+	for retry := newBackoff(); ctx.Err() == nil; retry.wait(ctx) {
+		if err := try(); !passing(err) {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
 // outlive returns a context that ends a while after its parent, for work that is better finished than cut short.
 func outlive(parent context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))

@@ -94,7 +94,7 @@ func (w *Worker) agreeRouting(ctx context.Context, gen *kafka.Generation) (check
 		if stored.Sequence == 0 {
 			return want, nil
 		}
-		return want, w.reroute(ctx, stored.Routing, want, gen.Topics)
+		return want, w.reroute(ctx, stored.Routing, want, gen)
 	}
 	for before, start := stored.Routing, time.Now(); ctx.Err() == nil; sleep(ctx, 100*time.Millisecond) {
 		if stored, err = w.stored(ctx); err != nil {
@@ -152,10 +152,10 @@ func (w *Worker) sample(ctx context.Context, topic kafka.Topic) (votes poll, err
 }
 
 // reroute stores the model under a new routing.
-func (w *Worker) reroute(ctx context.Context, from, to checkpoint.Routing, topics []kafka.Topic) error {
+func (w *Worker) reroute(ctx context.Context, from, to checkpoint.Routing, gen *kafka.Generation) error {
 	w.log.Info("regrouping users", zap.Int("partitions", to.Homes), zap.String("partitioner", to.Partitioner))
 	if from.Homes > 1 {
-		if err := w.settle(ctx, from, topics); err != nil {
+		if err := w.settle(ctx, from, gen); err != nil {
 			return fmt.Errorf("settle forwarded records: %w", err)
 		}
 	}
@@ -165,7 +165,7 @@ func (w *Worker) reroute(ctx context.Context, from, to checkpoint.Routing, topic
 // settle leaves nothing in flight between homes, since marks mean nothing once
 // users have moved. Alone with all homes, it learns what was forwarded, and
 // reads each partition as far as any home has been given it.
-func (w *Worker) settle(ctx context.Context, routing checkpoint.Routing, topics []kafka.Topic) error {
+func (w *Worker) settle(ctx context.Context, routing checkpoint.Routing, gen *kafka.Generation) error {
 	if _, err := w.kafka.Topic(ctx, w.forwardedTopic()); err != nil {
 		if errors.Is(err, kafka.ErrNoTopic) {
 			return nil
@@ -176,7 +176,7 @@ func (w *Worker) settle(ctx context.Context, routing checkpoint.Routing, topics 
 	for i := range homes {
 		homes[i] = i
 	}
-	sh, err := w.open(ctx, routing, homes, topics)
+	sh, err := w.open(ctx, routing, homes, gen)
 	if err != nil {
 		return err
 	}
@@ -192,6 +192,6 @@ func (w *Worker) settle(ctx context.Context, routing checkpoint.Routing, topics 
 	if err := newIntake(w, sh).readUntil(ctx, sources, until); err != nil {
 		return err
 	}
-	_, err = sh.commit(ctx, &w.monitor)
+	_, err = sh.commit(ctx)
 	return err
 }

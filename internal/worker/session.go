@@ -43,19 +43,20 @@ func newSession(w *Worker, sh *share, gen *kafka.Generation, mayReroute bool) *s
 	return &session{worker: w, share: sh, gen: gen, publisher: publisher, mayReroute: mayReroute}
 }
 
-// run works until assigned ends or something fails. ctx is the worker's own life.
-func (s *session) run(ctx, assigned context.Context) error {
-	w, sh := s.worker, s.share
+// open checks that the share is still current, and returns where its partitions end.
+func (s *session) open(ctx context.Context) (ends []kafka.Position, err error) {
 	// A share that was kept through a rebalance may have been another worker's meanwhile.
-	if err := s.pull(assigned); errors.Is(err, checkpoint.ErrFenced) {
-		return errors.Join(checkpoint.ErrSuperseded, err)
+	if err := s.pull(ctx); errors.Is(err, checkpoint.ErrFenced) {
+		return nil, errors.Join(checkpoint.ErrSuperseded, err)
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	ends, err := s.ends(assigned)
-	if err != nil {
-		return err
-	}
+	return s.ends(ctx)
+}
+
+// run works until assigned ends or something fails. ctx is the worker's own life.
+func (s *session) run(ctx, assigned context.Context, ends []kafka.Position) (err error) {
+	w, sh := s.worker, s.share
 	sh.served = true
 	w.session.Store(s)
 	defer w.session.Store(nil)
@@ -92,6 +93,7 @@ func (s *session) ends(ctx context.Context) (ends []kafka.Position, err error) {
 // learn is the path of every event: take a batch, learn it, tell the publisher.
 func (s *session) learn(ctx context.Context, ends []kafka.Position) error {
 	in, l := newIntake(s.worker, s.share), s.share.ledger
+	in.pull = func(ctx context.Context) error { return persist(ctx, func() error { return s.pull(ctx) }) }
 	reached := func(end kafka.Position) bool { return l.find(end.Topic, end.Partition).position.Offset >= end.Offset }
 	caughtUp := false
 	checkCaughtUp := func() {
@@ -108,6 +110,7 @@ func (s *session) learn(ctx context.Context, ends []kafka.Position) error {
 			s.publisher.Learned(time.UnixMilli(b.Records[0].Time))
 		}
 		checkCaughtUp()
+		s.publisher.Throttle(ctx)
 		if needsRatings {
 			needsRatings = s.awaitRatings()
 		}

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -20,15 +21,20 @@ import (
 // every topic. A share outlasts a rebalance that leaves it the same partitions.
 type share struct {
 	engine  *online.Engine
-	writer  *checkpoint.Writer
+	monitor *monitor
 	routing checkpoint.Routing
 	topics  []kafka.Topic
 	homes   []int
 	owned   []bool // by home
-	// lineage marks forwarded records, which hold only for one generation under one routing.
-	lineage uint64
+	// routingKey and stint mark the records that it forwards.
+	routingKey uint64
+	stint      int64
 	// served says that a session has run, and so has published lists.
 	served bool
+
+	// writing guards the writer. It is taken before mu.
+	writing sync.Mutex
+	writer  *checkpoint.Writer
 
 	// mu keeps the engine and the ledger at the same record.
 	mu          sync.Mutex
@@ -61,12 +67,13 @@ func (w *Worker) shareFor(ctx context.Context, gen *kafka.Generation) (*share, e
 	}
 	w.dropShare()
 	w.monitor.enter(Loading)
+	runtime.GC() // The next share takes the room of the last, instead of doubling it.
 	start := time.Now()
 	routing, err := w.agreeRouting(ctx, gen)
 	if err != nil {
 		return nil, err
 	}
-	sh, err := w.open(ctx, routing, gen.Partitions, gen.Topics)
+	sh, err := w.open(ctx, routing, gen.Partitions, gen)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +85,7 @@ func (w *Worker) shareFor(ctx context.Context, gen *kafka.Generation) (*share, e
 }
 
 // open claims homes and restores them. What other workers had forwarded to them is learned before it returns.
-func (w *Worker) open(ctx context.Context, routing checkpoint.Routing, homes []int, topics []kafka.Topic) (*share, error) {
+func (w *Worker) open(ctx context.Context, routing checkpoint.Routing, homes []int, gen *kafka.Generation) (*share, error) {
 	writer, err := w.store.Claim(ctx, checkpoint.Claim{
 		Homes: homes, Routing: routing, Partitioner: Partitioner, Settings: w.config.Engine.Settings(),
 	})
@@ -90,8 +97,8 @@ func (w *Worker) open(ctx context.Context, routing checkpoint.Routing, homes []i
 	}
 	generation := writer.Generation()
 	sh := &share{
-		writer: writer, routing: routing, topics: topics, homes: homes,
-		owned: make([]bool, routing.Homes), lineage: lineageOf(generation.Created, routing),
+		writer: writer, monitor: &w.monitor, routing: routing, topics: gen.Topics, homes: homes,
+		owned: make([]bool, routing.Homes), routingKey: routingKey(routing),
 	}
 	for _, home := range homes {
 		sh.owned[home] = true
@@ -107,8 +114,8 @@ func (w *Worker) open(ctx context.Context, routing checkpoint.Routing, homes []i
 		return nil, err
 	}
 	sh.engine.Describe(w.config.Catalog)
-	if sh.ledger, err = readLedger(stored, topics, w.forwardedTopic()); err == nil {
-		err = w.prepare(ctx, sh)
+	if sh.ledger, err = readLedger(stored, gen.Topics, w.forwardedTopic()); err == nil {
+		err = w.prepare(ctx, sh, gen.Committed)
 	}
 	if err != nil {
 		sh.close()
@@ -118,20 +125,29 @@ func (w *Worker) open(ctx context.Context, routing checkpoint.Routing, homes []i
 }
 
 // prepare makes a restored share ready to read its partitions.
-func (w *Worker) prepare(ctx context.Context, sh *share) error {
+func (w *Worker) prepare(ctx context.Context, sh *share, read []kafka.Position) error {
 	if err := w.openDeadLetters(ctx, sh); err != nil {
 		return err
 	}
-	started, err := w.startSources(ctx, sh)
+	started, err := w.startSources(ctx, sh, read)
 	if err != nil {
 		return err
 	}
 	drained, err := w.openForwarding(ctx, sh)
-	// Starting points and drained records are stored before anything depends on them.
-	if err == nil && (started || drained) {
-		_, err = sh.commit(ctx, &w.monitor)
+	if err != nil || sh.lone() && !started && !drained {
+		return err
 	}
-	return err
+	if !sh.lone() {
+		sh.stint = sh.ledger.beginStint()
+	}
+	// Starting points, drained records and the stint are stored before anything depends on them.
+	return persist(ctx, func() error {
+		_, err := sh.commit(ctx)
+		if passing(err) {
+			w.monitor.note(loadHealth, err)
+		}
+		return err
+	})
 }
 
 // newEngine follows the stored settings, which a promoted rebuild may have changed.

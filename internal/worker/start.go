@@ -12,8 +12,8 @@ import (
 )
 
 // startSources gives a starting point to each partition that the checkpoint has
-// none for, and reports whether there was any.
-func (w *Worker) startSources(ctx context.Context, sh *share) (started bool, err error) {
+// none for, and reports whether there was any. read is how far Kafka says that the group has come.
+func (w *Worker) startSources(ctx context.Context, sh *share, read []kafka.Position) (started bool, err error) {
 	for i, topic := range sh.topics {
 		var fresh []*source
 		for _, s := range sh.ledger.of(i, i+1) {
@@ -29,9 +29,40 @@ func (w *Worker) startSources(ctx context.Context, sh *share) (started bool, err
 		if err := w.startTopic(ctx, topic, fresh); err != nil {
 			return false, err
 		}
+		if sh.writer.Generation().Source == checkpoint.SourceRun {
+			if err := w.checkAmnesia(topic.Name, fresh, read); err != nil {
+				return false, err
+			}
+		}
 		started = true
 	}
 	return started, nil
+}
+
+// checkAmnesia notices partitions that the group has read although Redis knows nothing of them.
+// Starting afresh is safe if all that was read can be read again.
+func (w *Worker) checkAmnesia(topic string, fresh []*source, read []kafka.Position) error {
+	var learned, gone int64
+	for _, s := range fresh {
+		for _, at := range read {
+			if at.Topic == topic && at.Partition == s.position.Partition {
+				learned, gone = learned+at.Offset, gone+min(at.Offset, s.position.Offset)
+			}
+		}
+	}
+	if learned == 0 {
+		return nil
+	}
+	problem := fmt.Sprintf("workers of this namespace have read topic %s before, but Redis has no checkpoint of that", topic)
+	if gone > 0 {
+		problem += fmt.Sprintf(", and up to %d records would not be read again", gone)
+		if !w.config.AcceptGaps {
+			return fmt.Errorf("%s; check --redis, restore the model with `freshet snapshot import` or `freshet replay`, "+
+				"or start with --accept-gaps to go on without them", problem)
+		}
+	}
+	w.monitor.warn(problem + "; learning the topic afresh")
+	return nil
 }
 
 func (w *Worker) startTopic(ctx context.Context, topic kafka.Topic, fresh []*source) error {
@@ -58,7 +89,6 @@ func (w *Worker) startTopic(ctx context.Context, topic kafka.Topic, fresh []*sou
 			// A partition that was added since: all of it is new, whatever --start says.
 			s.position.Offset, s.SkipUntil = 0, 0
 		}
-		s.began = s.place(s.position.Offset)
 	}
 	return nil
 }

@@ -192,9 +192,13 @@ func (w *Worker) serve(ctx, assigned context.Context, gen *kafka.Generation) err
 	for retry := newBackoff(); assigned.Err() == nil; {
 		sh, err := w.shareFor(assigned, gen)
 		if err == nil {
-			retry.reset()
-			w.monitor.note(loadHealth, nil)
-			err = newSession(w, sh, gen, mayReroute).run(ctx, assigned)
+			s := newSession(w, sh, gen, mayReroute)
+			var ends []kafka.Position
+			if ends, err = s.open(assigned); err == nil {
+				retry.reset()
+				w.monitor.note(loadHealth, nil)
+				err = s.run(ctx, assigned, ends)
+			}
 		}
 		switch {
 		case err == nil || assigned.Err() != nil && errors.Is(err, assigned.Err()):

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// SourceRun is the Source of a generation that workers began from nothing.
+const SourceRun = "run"
+
 // Claim is a worker's request for homes.
 type Claim struct {
 	// Homes are the partition numbers that Kafka assigned; at least one.
@@ -70,7 +73,7 @@ func (w *Writer) take(ctx context.Context, m *manifest) error {
 		}
 	}
 	if m.live() == nil {
-		m.add(&generation{Source: "run", Settings: w.claim.Settings, Current: emptyState(w.claim.Routing)}, s.now())
+		m.add(&generation{Source: SourceRun, Settings: w.claim.Settings, Current: emptyState(w.claim.Routing)}, s.now())
 		m.Live, m.Epoch = m.LastGeneration, m.newStamp(s.now())
 	}
 	if m.Recovery != nil {
