@@ -82,6 +82,8 @@ type Counts struct {
 	ExpiredItems int64 `json:"expired_items"`
 }
 
+func (c *Counts) interactions() int64 { return c.Events - c.ItemUpdates - c.Forgets }
+
 func (c *Counts) fields() []*int64 {
 	return []*int64{
 		&c.Events, &c.Ratings, &c.Anonymous, &c.ItemUpdates, &c.Forgets,
@@ -137,6 +139,7 @@ func (e *Engine) Counts() Counts {
 // moment is what a read needs of the stream's state.
 type moment struct {
 	now, wall int64
+	turn      int64
 	scale     Scale
 	rated     bool
 }
@@ -145,7 +148,7 @@ func (e *Engine) moment() moment {
 	e.front.Lock()
 	defer e.front.Unlock()
 	s := &e.stream
-	return moment{s.clock.now, s.clock.wall, s.scale.Scale, s.scale.n > 0}
+	return moment{s.clock.now, s.clock.wall, s.counts.interactions(), s.scale.Scale, s.scale.n > 0}
 }
 
 // findItem returns the slot of an id, or NoItem. The caller holds slots.

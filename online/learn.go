@@ -24,6 +24,8 @@ type admitted struct {
 	seq     uint64
 	pooled  uint64
 	now     int64
+	before  int64
+	turn    int64
 	since   int64
 	scale   Scale
 	item    Item
@@ -113,6 +115,7 @@ func (e *Engine) admitInteraction(ev *Event) {
 		}
 	}
 	s.counts.Events++
+	a.before, a.turn = s.clock.now, s.counts.interactions()
 	s.clock.observe(ev.Time)
 	a.item, a.now, a.scale, a.pooled = e.items.add(ev.Item), s.clock.now, s.scale.Scale, s.pool.added
 	s.pool.offer(a.item, userHash, a.seq)
@@ -175,9 +178,9 @@ func (l *learner) learnShare(run []admitted, share, of int) {
 
 func (l *learner) learn(a *admitted) {
 	e, ev, u, step := l.engine, a.event, &l.user, &l.step
-	u.Now, u.Scale = a.now, a.scale
+	u.Now, u.Turn, u.Scale = a.now, a.turn, a.scale
 	*step = Step{
-		Item: a.item, Weight: ev.strength(), Trust: 1,
+		Item: a.item, Weight: ev.strength(), Trust: 1, Before: a.before,
 		Seq: a.seq, Rand: NewRand(e.opts.Seed, a.seq), pool: &e.stream.pool, pooled: a.pooled,
 	}
 	if ev.User == "" {

@@ -46,7 +46,7 @@ func (e *Engine) startRanking() *ranker {
 	r := e.rankers.Get().(*ranker)
 	e.slots.RLock()
 	r.at = e.moment()
-	r.user.Now, r.user.Scale = r.at.now, r.at.scale
+	r.user.Now, r.user.Turn, r.user.Scale = r.at.now, r.at.turn, r.at.scale
 	return r
 }
 

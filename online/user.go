@@ -7,6 +7,8 @@ type User struct {
 	// Now is the stream clock, in milliseconds from an arbitrary start above 0.
 	// It never goes back, and neither a few wrong times nor a jump of months move it.
 	Now int64
+	// Turn is the number of interactions that all workers are known to have learned.
+	Turn int64
 	// Scale describes the stream's ratings.
 	Scale Scale
 	// Workspace is the model's own working memory. It stays with the goroutine,
@@ -110,6 +112,8 @@ type Step struct {
 	Gap int64
 	// Note is stored with the entry after Learn. It starts as the earlier note.
 	Note float32
+	// Before is the stream clock as a list saw it just before this event.
+	Before int64
 	// Seq counts the events learned before this one.
 	Seq uint64
 	// Rand depends only on the seed and Seq.
