@@ -5,6 +5,7 @@ import (
 
 	"example.com/freshet/online"
 	"example.com/freshet/online/covisit"
+	"example.com/freshet/online/internal/kernel"
 )
 
 // Explain splits an item's score, before the softmax, into terms. A feature that
@@ -14,10 +15,15 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 		return m.trends.Explain(u, item)
 	}
 	v := m.viewOf(u)
-	m.describe(u, v, []online.Item{item})
+	m.describe(u, v, append([]online.Item{item}, v.best...))
 	var left [features]float32
 	for f := range left {
-		left[f] = v.weights[f] * v.sheet.column(f)[0]
+		values := v.sheet.column(f)
+		left[f] = v.weights[f] * values[0]
+		// A count or an age means something only beside those of the other candidates.
+		if part, others := about[f].part, values[1:]; len(others) > 0 && (part == partTrending || part == partAudience) {
+			left[f] -= v.weights[f] * kernel.Dot(others, v.sheet.column(cOnes)) / float32(len(others))
+		}
 	}
 	var terms []online.Term
 	add := func(part string, because online.Item, value float32) {
@@ -51,14 +57,13 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 // Shares says how much each part has lately done to lift the items that users
 // then chose above the other candidates. The shares add up to 1.
 func (m *Model) Shares() map[string]float32 {
-	influence, _ := m.weights.influence()
 	shares := map[string]float32{}
-	for f, value := range influence {
+	for f, value := range m.weights.influence() {
 		shares[about[f].part] += value
 	}
 	var total float32
-	for _, part := range parts {
-		shares[part] = max(shares[part], 0)
+	for part, share := range shares {
+		shares[part] = max(share, 0)
 		total += shares[part]
 	}
 	if total == 0 {
@@ -70,5 +75,3 @@ func (m *Model) Shares() map[string]float32 {
 	}
 	return shares
 }
-
-var parts = [...]string{partTrending, partCovisit, partFactors, partAudience, partRepeats}

@@ -16,7 +16,7 @@ const (
 	// Most of an event's cost is the pairs that it counts and the negatives that
 	// it draws. Both do most good while little is known, so there are as many as
 	// itemBudget divided by the item's events so far, within these bounds.
-	itemBudget  = 1000
+	itemBudget  = 2000
 	leastWindow = 2
 	mostWindow  = 6
 	leastDraws  = 2
@@ -27,17 +27,21 @@ const (
 
 // Learn teaches the weights first, while the parts do not know the event yet, and then each part.
 func (m *Model) Learn(u *online.User, s *online.Step) {
-	if isLesson(u, s) {
-		m.learnWeights(u, s.Item)
-	}
+	m.learnWeights(u, s)
 	m.trends.Learn(u, s)
-	effort := itemBudget / float32(m.learnAudience(u, s)+1)
-	m.neighbors.Learn(u, s, within(effort, leastWindow, mostWindow))
-	m.factors.Factors.Learn(u, s, within(min(effort, streamBudget/float32(s.Seq+1)), leastDraws, mostDraws))
+	events := m.learnAudience(u, s)
+	m.neighbors.Learn(u, s, window(events))
+	m.factors.Factors.Learn(u, s, draws(events, s.Seq))
 	m.ratings.Learn(u, s)
 }
 
-func within(effort, least, most float32) int { return int(min(max(effort, least), most)) }
+func window(itemEvents int64) int {
+	return int(min(max(itemBudget/float32(itemEvents+1), leastWindow), mostWindow))
+}
+
+func draws(itemEvents int64, streamEvents uint64) int {
+	return int(max(min(itemBudget/float32(itemEvents+1), streamBudget/float32(streamEvents+1), mostDraws), leastDraws))
+}
 
 // isLesson draws from the events that the user's list could have foreseen.
 func isLesson(u *online.User, s *online.Step) bool {
@@ -49,9 +53,15 @@ func isLesson(u *online.User, s *online.Step) bool {
 
 // learnWeights raises the chance of the chosen item among the user's candidates.
 // If it was not one of them, no weights could have put it in the list.
-func (m *Model) learnWeights(u *online.User, chosen online.Item) {
+func (m *Model) learnWeights(u *online.User, s *online.Step) {
+	if !isLesson(u, s) {
+		return
+	}
+	// A list cannot know how long it will be until the next event, so neither may a lesson.
+	defer func(now int64) { u.Now = now }(u.Now)
+	u.Now = s.Before
 	v := m.viewOf(u)
-	at := slices.Index(v.best, chosen)
+	at := slices.Index(v.best, s.Item)
 	if at < 0 {
 		return
 	}

@@ -116,7 +116,7 @@ func (m *Model) measure(u *online.User, v *view, items []online.Item) {
 func (m *Model) read(u *online.User, v *view, item online.Item, row []float32) {
 	n := v.sheet.rows
 	m.audiences.Lock(item)
-	counts, elapsed := m.trends.Stored(item, u.Now)
+	counts, elapsed := m.trends.Stored(u, item)
 	for lane, count := range counts {
 		row[(fTrend+lane)*n] = count
 	}

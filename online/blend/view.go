@@ -50,7 +50,7 @@ func (m *Model) viewOf(u *online.User) *view {
 func (m *Model) study(u *online.User, v *view) {
 	clear(v.taste)
 	m.factors.Taste(u, v.taste)
-	v.own, v.mix = m.factors.Own(u), m.trends.Mix(u.Now)
+	v.own, v.mix = m.factors.Own(u), m.trends.Mix(u)
 	idle := float32(u.Idle())
 	v.gate = [gates]float32{
 		always: 1,

@@ -98,12 +98,11 @@ func (w weights) learn(gate *[gates]float32, surprise, influence *[features]floa
 }
 
 // influence returns how much each feature has lately moved the scores of the items that users chose.
-func (w weights) influence() (mean [features]float32, known bool) {
+func (w weights) influence() (mean [features]float32) {
 	w.column.Lock(online.Global)
 	defer w.column.Unlock(online.Global)
-	row := w.column.Row(online.Global)
-	if row == nil {
-		return mean, false
+	if row := w.column.Row(online.Global); row != nil {
+		copy(mean[:], row.Head[influenceAt:])
 	}
-	return [features]float32(row.Head[influenceAt:]), true
+	return mean
 }

@@ -10,7 +10,7 @@ import (
 
 // Model scores an item i for a user whose latest items are j_0, j_1 and so on by
 //
-//	Σ_a 0.6^a · liking(j_a) · count(j_a, i) / total(j_a)
+//	Σ_a 0.7^a · liking(j_a) · count(j_a, i) / total(j_a)
 //
 // with a little of the item's trend added, which orders the items that have no
 // count. Each item keeps a bounded row of neighbours, so an event costs O(1).

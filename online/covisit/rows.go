@@ -28,7 +28,7 @@ const (
 	// rowLimit keeps a full row under 1 KiB.
 	rowLimit = 48
 	// windowFade is the weight of a pair against that of the next closer one.
-	windowFade = 0.6
+	windowFade = 0.7
 	// newVisitShare is the weight of a pair that spans two visits.
 	newVisitShare = 0.5
 

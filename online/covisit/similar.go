@@ -25,8 +25,10 @@ func (r *Rows) Similarity(_ *online.User, item online.Item, others []online.Item
 		forth, visits := r.together(item, other)
 		back, otherVisits := r.together(other, item)
 		// One row may have evicted what the other still holds.
-		both := max(forth, back)
-		out[i] = float32(math.Sqrt(float64(min(both/visits, 1) * min(both/otherVisits, 1))))
+		if forth == 0 || back == 0 {
+			forth, back = forth+back, forth+back
+		}
+		out[i] = float32(math.Sqrt(float64(min(forth/visits, 1) * min(back/otherVisits, 1))))
 	}
 }
 

@@ -52,13 +52,13 @@ func mixAt(head []float32, now int64) (x Mix) {
 }
 
 // Mix returns the present mix of the lanes.
-func (m *Model) Mix(now int64) Mix {
+func (m *Model) Mix(u *online.User) Mix {
 	m.board.Lock(online.Global)
 	defer m.board.Unlock(online.Global)
 	if board := m.board.Row(online.Global); board != nil {
-		return mixAt(board.Head, now)
+		return mixAt(board.Head, clock(u))
 	}
-	return mixAt(make([]float32, boardHead), now)
+	return mixAt(make([]float32, boardHead), clock(u))
 }
 
 // Leader is an item that leads in some lane.

@@ -3,6 +3,7 @@ package trending
 import (
 	"time"
 
+	"example.com/freshet/online"
 	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/table"
 )
@@ -51,6 +52,11 @@ const (
 	// and boosted ones finite.
 	maxHalvings = 30
 )
+
+// clock is the time by which counts fade: stream time, and a tenth of a second
+// for each event. Without that, the fastest lane would be too slow for thousands
+// of events a second, and times that give only the day would stop it for a day.
+func clock(u *online.User) int64 { return u.Now + 100*u.Turn }
 
 // fading returns what each lane is multiplied by over so many milliseconds.
 func fading(elapsed int64) (factors [Lanes]float32) {

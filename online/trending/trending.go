@@ -50,12 +50,12 @@ func (m *Model) Learn(u *online.User, s *online.Step) {
 	m.tallies.Lock(s.Item)
 	tally := m.tallies.Edit(s.Item)
 	if sampled {
-		before = countsAt(tally, u.Now)
+		before = countsAt(tally, clock(u))
 	}
-	add(tally, u.Now, weight)
+	add(tally, clock(u), weight)
 	m.tallies.Unlock(s.Item)
 	if sampled {
-		m.post(u.Now, s, &before, weight, float32(standsFor))
+		m.post(clock(u), s, &before, weight, float32(standsFor))
 	}
 }
 
@@ -66,12 +66,12 @@ var noCounts [Lanes]float32
 
 // Stored returns an item's counts as of some milliseconds ago, for [Fade]. The
 // caller holds the item's lock, and must not change them.
-func (m *Model) Stored(item online.Item, now int64) (counts *[Lanes]float32, elapsed float32) {
+func (m *Model) Stored(u *online.User, item online.Item) (counts *[Lanes]float32, elapsed float32) {
 	tally := m.tallies.Row(item)
 	if tally == nil {
 		return &noCounts, 0
 	}
-	return (*[Lanes]float32)(tally[table.IntWidth:]), float32(max(now-table.Int(tally), 0))
+	return (*[Lanes]float32)(tally[table.IntWidth:]), float32(max(clock(u)-table.Int(tally), 0))
 }
 
 // Standing is the logarithm of an item's count over about a month, plus a term
@@ -98,9 +98,9 @@ func (m *Model) counts(item online.Item, now int64) (counts [Lanes]float32) {
 
 // Score gives each item's share of the stream.
 func (m *Model) Score(u *online.User, items []online.Item, out []float32) {
-	x := m.Mix(u.Now)
+	x := m.Mix(u)
 	for i, item := range items {
-		counts := m.counts(item, u.Now)
+		counts := m.counts(item, clock(u))
 		out[i] = x.Share(&counts)
 	}
 }
@@ -128,8 +128,8 @@ func (m *Model) Similarity(u *online.User, item online.Item, others []online.Ite
 
 // Explain gives a term for each half-life.
 func (m *Model) Explain(u *online.User, item online.Item) (terms []online.Term) {
-	x := m.Mix(u.Now)
-	for lane, count := range m.counts(item, u.Now) {
+	x := m.Mix(u)
+	for lane, count := range m.counts(item, clock(u)) {
 		terms = append(terms, online.Term{Part: "trending over " + halfLives[lane].name, Value: x.Weight[lane] * x.Unit[lane] * count})
 	}
 	return terms

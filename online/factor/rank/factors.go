@@ -27,8 +27,8 @@ const (
 
 	// contextSize is the number of latest items whose implicit vectors count,
 	// each with contextFade of the weight of the next newer one.
-	contextSize = 4
-	contextFade = 0.7
+	contextSize = 8
+	contextFade = 0.75
 
 	maxWeight = 4
 	// maxOdds bounds a logit, so that its exponential stays finite.

@@ -45,6 +45,7 @@ func (f *Factors) Learn(u *online.User, s *online.Step, draws int) {
 
 	power := kernel.Dot(l.ascent, l.ascent) / float32(f.k)
 	f.climb(p, userStep, 1, l.ascent, power)
+	// The older sources weigh little, so a cheap step, with few draws, leaves them as they are.
 	for _, source := range from[:min(len(from), draws)] {
 		f.implicit.Lock(source.item)
 		f.climb(f.implicit.Edit(source.item), itemStep, source.weight, l.ascent, power)

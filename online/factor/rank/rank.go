@@ -13,7 +13,7 @@ import (
 //	log share_i + b_i + q_i·(p_u + Σ_a w_a y_{j_a})
 //
 // where j_0, j_1 and so on are the user's latest items, w_a is their liking
-// times 0.7^a, normalised, and share_i is the item's trend.
+// times 0.75^a, normalised, and share_i is the item's trend.
 //
 // It learns by noise-contrastive estimation (Gutmann and Hyvärinen, 2010): each
 // event's item is told apart from a few that are drawn by popularity. The learned
