@@ -74,7 +74,7 @@ func (t *topic) produce(ctx context.Context, routing checkpoint.Routing, message
 	if err != nil {
 		t.drop(producer)
 		return fmt.Errorf("some of the events may have been written, but Kafka did not acknowledge all; "+
-			"with an event_id in each, sending them again is safe: %w", err)
+			"send them again, with an event_id in each to mark repeats: %w", err)
 	}
 	return nil
 }

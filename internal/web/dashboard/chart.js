@@ -4,7 +4,6 @@ import { el } from "./page.js";
 
 const WIDTH = 300;
 const HEIGHT = 100;
-const SHORTEST_SPAN = 30_000;
 
 function svg(tag, attributes) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -57,7 +56,7 @@ export class Chart {
   #listen(plot, drawing) {
     const read = (time) => {
       this.#cursor = time;
-      this.draw(this.#samples);
+      this.draw(this.#samples, this.span);
     };
     plot.onpointermove = (event) => {
       const box = drawing.getBoundingClientRect();
@@ -75,11 +74,10 @@ export class Chart {
     return found < 0 ? this.#samples.length - 1 : found;
   }
 
-  draw(samples) {
-    this.#samples = samples;
-    const now = samples.at(-1)?.time ?? 0;
-    this.span = Math.max(now - (samples[0]?.time ?? 0), SHORTEST_SPAN);
-    this.from = now - this.span;
+  // draw shows the samples of the last span milliseconds.
+  draw(all, span = 60_000) {
+    [this.from, this.span] = [(all.at(-1)?.time ?? 0) - span, span];
+    const samples = (this.#samples = all.filter((sample) => sample.time >= this.from));
     const measured = samples.flatMap((sample) => this.series.map(([key]) => sample[key])).filter(Number.isFinite);
     const top = ceiling(Math.max(this.least, ...measured));
     const x = (sample) => (((sample.time - this.from) / this.span) * WIDTH).toFixed(1);
@@ -98,8 +96,7 @@ export class Chart {
     this.ticks.forEach((tick, i) => (tick.textContent = this.format(top / (i + 1))));
     this.note.textContent = this.aside(read);
     this.blank.textContent = measured.length > 0 ? "" : (this.empty ?? "");
-    const seconds = Math.round(this.span / 1000);
-    this.start.textContent = seconds < 120 ? `${seconds} s ago` : `${Math.round(seconds / 60)} min ago`;
+    this.start.textContent = `${span / 60_000} min ago`;
     this.end.textContent = reading ? new Date(read.time).toLocaleTimeString() : "now";
   }
 }

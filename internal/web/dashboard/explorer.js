@@ -15,25 +15,28 @@ let asked = 0; // counts refreshes, so that a slow answer does not replace a lat
 let outcome = ""; // of the latest click
 let listed = false; // whether the list on show is of this user, so that changes to it are worth animating
 
-function why({ reasons = [] }) {
-  const helping = reasons.filter((reason) => reason.value > 0);
-  const sources = new Set(helping.filter((reason) => reason.because).map((reason) => reason.title || reason.because));
-  const parts = new Set(helping.map((reason) => reason.part));
-  return [sources.size > 0 && `Because of ${[...sources].slice(0, 2).join(" and ")}`, [...parts].join(", ")].filter(Boolean).join(" · ");
+// why names the items of the history that speak for an item, or else the model's terms that do.
+function why(reasons) {
+  const sources = [...new Set(reasons.filter((reason) => reason.because).map((reason) => reason.title || reason.because))];
+  if (sources.length > 0) return `Because of ${sources.slice(0, 2).join(" and ")}`;
+  return reasons.length > 0 && `From ${[...new Set(reasons.map((reason) => reason.part))].join(", ")}`;
 }
 
 function listRow(item) {
   const tags = (item.tags ?? []).slice(0, 2).map((tag) => el("span", "tag", tag));
+  const reasons = (item.reasons ?? []).filter((reason) => reason.value > 0);
   const row = el(overview().demo && user ? "button" : "div", "item",
-    el("span", "what", el("span", "title", el("bdi", "name", item.title || item.id), ...tags), el("span", "muted why", why(item))),
-    el("span", "figure", brief(item.score)));
-  row.title = row.dataset.id = item.id;
+    el("span", "what", el("span", "title", el("bdi", "name", item.title || item.id), ...tags), el("span", "muted why", why(reasons))),
+    el("span", "figure", item.score.toPrecision(3)));
+  row.dataset.id = item.id;
+  row.title = [item.id, ...reasons.map(({ part, because, title, value }) => `+${brief(value)} ${part} ${title ?? because ?? ""}`)].join("\n");
   if (row.tagName === "BUTTON") row.onclick = () => click(item);
   return el("li", "", row);
 }
 
 function showList(items) {
   const list = byId("list");
+  if (list.matches(":active")) return; // replacing a row under a pressed button would lose the click
   const rows = () => [...list.querySelectorAll(".item")];
   const tops = new Map(rows().map((row) => [row.dataset.id, row.offsetTop]));
   const focus = rows().indexOf(document.activeElement);

@@ -57,6 +57,10 @@ function showWeights(weights = {}) {
   }));
 }
 
+function drawCharts() {
+  for (const chart of charts) chart.draw(samples, byId("span").value * 1000);
+}
+
 async function refresh() {
   try {
     const first = overview === null;
@@ -64,7 +68,7 @@ async function refresh() {
     samples = [...samples, ...overview.samples].slice(-KEPT_SAMPLES);
     showWorker(overview);
     showWeights(overview.weights);
-    for (const chart of charts) chart.draw(samples);
+    drawCharts();
     if (first) explore(() => overview);
   } catch (error) {
     showState("unreachable", "bad", [`The worker does not answer (${error.message}). What is shown is out of date.`]);
@@ -82,5 +86,6 @@ async function refreshRejections() {
 }
 
 byId("charts").append(...charts.map((chart) => chart.node));
+byId("span").onchange = drawCharts;
 poll(1000, refresh);
 poll(3000, refreshRejections);
