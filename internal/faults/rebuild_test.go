@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -83,6 +84,28 @@ func TestPromoteAndRollBackUnderTraffic(t *testing.T) {
 		}
 		stopWatching()
 	})
+}
+
+func TestListsOutlastAPromotionThatOneWorkerIsSlowToFollow(t *testing.T) {
+	begin(t)
+	r := newRig(t, setup{partitions: 4, unkeyed: true})
+	r.settings["session-timeout"] = "30s"
+	history := r.source.next(500)
+	r.send(history...)
+	// Many of these users have their only event in the slow worker's partitions.
+	r.source.users = 2000
+	r.sendSome(1000)
+	r.grow(2)
+	r.exact()
+	slow := r.workers[slices.IndexFunc(r.reports(), func(s worker.Stats) bool { return s.Homes[0] != 0 })]
+	stopWatching := r.watchLists()
+	slow.signal(syscall.SIGSTOP)
+	r.run("replay", r.logFile(history), "--force")
+	time.Sleep(4 * time.Second)
+	slow.signal(syscall.SIGCONT)
+	r.runs(2)
+	r.exact()
+	stopWatching()
 }
 
 func TestForgottenUsersStayForgotten(t *testing.T) {

@@ -46,7 +46,7 @@ func (p *Publisher) notice(ctx context.Context, now time.Time) error {
 		return nil
 	}
 	p.lookedAt = now
-	if p.rescan && !p.scanning.Swap(true) {
+	if p.rescan && p.complete.Load() && !p.scanning.Swap(true) {
 		p.rescan = false
 		p.scans.Go(func() { p.scan(ctx) })
 	}

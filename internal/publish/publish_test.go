@@ -45,6 +45,7 @@ func (r *rig) run() {
 		Options: opts, Client: r.client, Engine: r.engine, Owns: func(string) bool { return true }, Leader: true, Log: zap.NewNop(),
 	}, false)
 	r.publisher.CaughtUp()
+	r.publisher.Complete()
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { r.publisher.Run(ctx) })

@@ -50,6 +50,7 @@ type Publisher struct {
 
 	behind   atomic.Bool
 	caughtUp atomic.Bool
+	complete atomic.Bool
 	lost     atomic.Bool
 	nudge    chan struct{}
 	orphans  chan orphans
@@ -108,10 +109,17 @@ func (p *Publisher) Throttle(ctx context.Context) {
 	}
 }
 
-// CaughtUp says that the engine knows all that the stored lists could reflect.
-// Until then, no list is rewritten or deleted just for being another engine's.
+// CaughtUp says that the worker has read its backlog. Until then, no list is
+// rewritten just for being another engine's.
 func (p *Publisher) CaughtUp() {
 	p.caughtUp.Store(true)
+	p.poke()
+}
+
+// Complete says that the engine knows every user and item that a stored list
+// could be of. Until then, no list is deleted for being nobody's.
+func (p *Publisher) Complete() {
+	p.complete.Store(true)
 	p.poke()
 }
 

@@ -90,7 +90,13 @@ func (w *Worker) openForwarding(ctx context.Context, sh *share) (drained bool, e
 	if err != nil {
 		return false, fmt.Errorf("the topic through which workers forward events: %w", err)
 	}
-	return w.drain(ctx, sh)
+	// A topic that has just been made has no leaders yet, which is no reason to load the share again.
+	err = w.persistLoading(ctx, func() error {
+		more, err := w.drain(ctx, sh)
+		drained = drained || more
+		return err
+	})
+	return drained, err
 }
 
 func (w *Worker) drain(ctx context.Context, sh *share) (drained bool, err error) {

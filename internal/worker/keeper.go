@@ -103,6 +103,13 @@ func (s *share) pull(ctx context.Context) error {
 	return s.reportLoss(err)
 }
 
+// peek returns what is committed of any home, as far as this share has heard.
+func (s *share) peek(home int) checkpoint.Home {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.writer.Peek(home)
+}
+
 // reportLoss turns the news that Redis has lost data into a reason to commit again.
 func (s *share) reportLoss(err error) error {
 	if !errors.Is(err, checkpoint.ErrStateLost) {

@@ -64,8 +64,12 @@ func (p *poll) winner(present string) string {
 	return present
 }
 
-// rerouteWait is how long a worker waits for the leader to take the partitioner that it would.
-const rerouteWait = 20 * time.Second
+// rerouteWait is how long a worker waits for the leader to take the partitioner
+// that it would. Going on sooner would end a regrouping under way, every time.
+func rerouteWait(userBytes int64) time.Duration {
+	const slowestBytesASecond = 10 << 20
+	return time.Duration(20+userBytes/slowestBytesASecond) * time.Second
+}
 
 // agreeRouting returns the routing under which to claim. There is a home for
 // each partition of the widest topic, and the leader alone changes the routing.
@@ -100,7 +104,7 @@ func (w *Worker) agreeRouting(ctx context.Context, gen *kafka.Generation) (check
 		if stored, err = w.stored(ctx); err != nil {
 			return want, err
 		}
-		if stored.Routing.Homes == want.Homes && (stored.Routing != before || time.Since(start) > rerouteWait) {
+		if stored.Routing.Homes == want.Homes && (stored.Routing != before || time.Since(start) > rerouteWait(stored.UserBytes)) {
 			return stored.Routing, nil
 		}
 	}

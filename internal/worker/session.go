@@ -43,7 +43,7 @@ func newSession(w *Worker, sh *share, gen *kafka.Generation, mayReroute bool) *s
 	return &session{worker: w, share: sh, gen: gen, publisher: publisher, mayReroute: mayReroute}
 }
 
-// open checks that the share is still current, and returns where its partitions end.
+// open checks that the share is still current, and returns where the topics end.
 func (s *session) open(ctx context.Context) (ends []kafka.Position, err error) {
 	// A share that was kept through a rebalance may have been another worker's meanwhile.
 	if err := s.pull(ctx); errors.Is(err, checkpoint.ErrFenced) {
@@ -63,9 +63,12 @@ func (s *session) run(ctx, assigned context.Context, ends []kafka.Position) (err
 	w.monitor.enter(Running)
 
 	group, working := errgroup.WithContext(assigned)
-	group.Go(func() error { return s.learn(working, ends) })
+	group.Go(func() error { return s.learn(working, sh.own(ends)) })
 	group.Go(func() error { return s.keep(working) })
 	group.Go(func() error { s.publisher.Run(working); return nil })
+	if !sh.lone() {
+		group.Go(func() error { return s.awaitOthers(working, ends) })
+	}
 	if sh.leader() {
 		group.Go(func() error { w.tidy(working); return nil })
 	}
@@ -78,7 +81,7 @@ func (s *session) run(ctx, assigned context.Context, ends []kafka.Position) (err
 	return errors.Join(err, s.finish(ctx.Err() != nil || err != nil && !errors.Is(err, errMisrouted)))
 }
 
-// ends returns where the share's partitions end now.
+// ends returns where the topics' partitions end now.
 func (s *session) ends(ctx context.Context) (ends []kafka.Position, err error) {
 	for _, topic := range s.share.topics {
 		all, err := s.worker.kafka.EndOffsets(ctx, topic.Name)
@@ -87,7 +90,12 @@ func (s *session) ends(ctx context.Context) (ends []kafka.Position, err error) {
 		}
 		ends = append(ends, all...)
 	}
-	return slices.DeleteFunc(ends, func(end kafka.Position) bool { return s.share.ledger.find(end.Topic, end.Partition) == nil }), nil
+	return ends, nil
+}
+
+// own returns the positions that are in the share's partitions.
+func (s *share) own(all []kafka.Position) []kafka.Position {
+	return slices.DeleteFunc(slices.Clone(all), func(at kafka.Position) bool { return s.ledger.find(at.Topic, at.Partition) == nil })
 }
 
 // learn is the path of every event: take a batch, learn it, tell the publisher.
@@ -99,7 +107,7 @@ func (s *session) learn(ctx context.Context, ends []kafka.Position) error {
 	checkCaughtUp := func() {
 		if ends = slices.DeleteFunc(ends, reached); len(ends) == 0 && !caughtUp {
 			caughtUp = true
-			s.caughtUp(ctx, in.skipped)
+			s.caughtUp(in.skipped)
 		}
 	}
 	checkCaughtUp()
@@ -121,19 +129,36 @@ func (s *session) learn(ctx context.Context, ends []kafka.Position) error {
 	})
 }
 
-// othersCatchUp is how long other workers are given to forward a backlog to this one.
-const othersCatchUp = time.Second
-
-func (s *session) caughtUp(ctx context.Context, skipped int64) {
+func (s *session) caughtUp(skipped int64) {
 	if skipped > 0 {
 		s.worker.log.Info("skipped events that the rebuild had learned", zap.Int64("records skipped", skipped))
 	}
 	if s.share.lone() {
-		s.publisher.CaughtUp()
-		return
+		s.publisher.Complete()
 	}
-	timer := time.AfterFunc(othersCatchUp, s.publisher.CaughtUp)
-	context.AfterFunc(ctx, func() { timer.Stop() })
+	s.publisher.CaughtUp()
+}
+
+// awaitOthers tells the publisher when all that other workers had to read at
+// the start has arrived. Until then, a list of nobody may be of a user who is on their way.
+func (s *session) awaitOthers(ctx context.Context, ends []kafka.Position) error {
+	s.awaitCommitted(ctx, ends)
+	err := persist(ctx, func() (err error) {
+		ends, err = s.worker.kafka.EndOffsets(ctx, s.worker.forwardedTopic())
+		return err
+	})
+	if s.awaitCommitted(ctx, s.share.own(ends)); err == nil && ctx.Err() == nil {
+		s.publisher.Complete()
+	}
+	return err
+}
+
+func (s *session) awaitCommitted(ctx context.Context, ends []kafka.Position) {
+	for _, end := range ends {
+		for ctx.Err() == nil && s.share.peek(end.Partition).Offsets[end.Topic].Offset < end.Offset {
+			sleep(ctx, pullEvery)
+		}
+	}
 }
 
 // awaitRatings says so if a model of ratings gets only clicks, and reports whether it is still waiting.

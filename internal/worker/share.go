@@ -141,8 +141,16 @@ func (w *Worker) prepare(ctx context.Context, sh *share, read []kafka.Position) 
 		sh.stint = sh.ledger.beginStint()
 	}
 	// Starting points, drained records and the stint are stored before anything depends on them.
-	return persist(ctx, func() error {
+	return w.persistLoading(ctx, func() error {
 		_, err := sh.commit(ctx)
+		return err
+	})
+}
+
+// persistLoading is persist, with the worker saying why it waits.
+func (w *Worker) persistLoading(ctx context.Context, try func() error) error {
+	return persist(ctx, func() error {
+		err := try()
 		if passing(err) {
 			w.monitor.note(loadHealth, err)
 		}

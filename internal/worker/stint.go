@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"example.com/freshet/snapshot/checkpoint"
 )
 
 // A stint is one share's time as the forwarder of its partitions.
@@ -68,9 +66,7 @@ func (in *intake) judgeStints(ctx context.Context, b *batch) error {
 }
 
 func (s *share) knows(id stintID) (bool, error) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	h, err := readHome(checkpoint.Home{State: s.writer.State(id.home)})
+	h, err := readHome(s.peek(id.home))
 	if err != nil {
 		return false, fmt.Errorf("checkpoint of home %d: %w", id.home, err)
 	}

@@ -142,12 +142,12 @@ func (w *Writer) Homes() map[int]Home {
 	return homes
 }
 
-// State returns any home's Home.State as of the last claim, pull or commit. It must not be changed.
-func (w *Writer) State(home int) []byte {
+// Peek returns any home's offsets and state as of the last claim, pull or commit. They must not be changed.
+func (w *Writer) Peek(home int) Home {
 	if homes := w.seen.live().Current.Homes; home < len(homes) {
-		return homes[home].State
+		return Home{Offsets: homes[home].Offsets, State: homes[home].State}
 	}
-	return nil
+	return Home{}
 }
 
 func (w *Writer) ownsAll() bool { return len(w.claim.Homes) == w.claim.Routing.Homes }
