@@ -10,8 +10,8 @@ import (
 const (
 	// A lesson for the weights costs as much as a list, so the chance that an
 	// event is one falls from 1, after eagerLessons events, to 1 in rarestLessons.
-	eagerLessons  = 2000
-	rarestLessons = 512
+	eagerLessons  = 8000
+	rarestLessons = 256
 
 	// Most of an event's cost is the pairs that it counts and the negatives that
 	// it draws. Both do most good while little is known, so there are as many as
@@ -48,7 +48,8 @@ func isLesson(u *online.User, s *online.Step) bool {
 	if u.Events() == 0 || s.Weight <= 0 || s.Earlier != nil && s.Earlier.Had() {
 		return false
 	}
-	return s.Rand.Float32() < s.Trust*min(eagerLessons/float32(s.Seq+1)+1.0/rarestLessons, 1)
+	youth := eagerLessons / float32(s.Seq+1)
+	return s.Rand.Float32() < s.Trust*min(youth*youth+1.0/rarestLessons, 1)
 }
 
 // learnWeights raises the chance of the chosen item among the user's candidates.
