@@ -15,14 +15,15 @@ const (
 
 	// Most of an event's cost is the pairs that it counts and the negatives that
 	// it draws. Both do most good while little is known, so there are as many as
-	// itemBudget divided by the item's events so far, within these bounds.
-	itemBudget  = 2000
-	leastWindow = 2
-	mostWindow  = 6
-	leastDraws  = 2
-	mostDraws   = 16
-	// streamBudget, divided by the stream's events, bounds the draws too.
-	streamBudget = 1.5e6
+	// a budget divided by the item's events so far, within these bounds.
+	windowBudget = 1000
+	leastWindow  = 2
+	mostWindow   = 6
+	drawsBudget  = 2000
+	leastDraws   = 2
+	mostDraws    = 16
+	// Draws also thin out once the stream has had this many events.
+	eagerDraws = 100_000
 )
 
 // Learn teaches the weights first, while the parts do not know the event yet, and then each part.
@@ -36,11 +37,12 @@ func (m *Model) Learn(u *online.User, s *online.Step) {
 }
 
 func window(itemEvents int64) int {
-	return int(min(max(itemBudget/float32(itemEvents+1), leastWindow), mostWindow))
+	return int(min(max(windowBudget/float32(itemEvents+1), leastWindow), mostWindow))
 }
 
 func draws(itemEvents int64, streamEvents uint64) int {
-	return int(max(min(itemBudget/float32(itemEvents+1), streamBudget/float32(streamEvents+1), mostDraws), leastDraws))
+	youth := min(eagerDraws/float32(streamEvents+1), 1)
+	return int(max(min(drawsBudget/float32(itemEvents+1), mostDraws*youth*youth), leastDraws))
 }
 
 // isLesson draws from the events that the user's list could have foreseen.

@@ -1,6 +1,8 @@
 package covisit
 
 import (
+	"math"
+
 	"example.com/freshet/online"
 	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/table"
@@ -121,16 +123,21 @@ func open(row *table.Sparse, neighbor online.Item, random *online.Rand) (entry, 
 	if at := kernel.Find(row.Keys, neighbor); at >= 0 {
 		return (*counts)(row.Values[at*lanes:]), totals
 	}
-	return (*counts)(row.Place(neighbor, lanes, rowLimit, random.Uint64(), func(values []float32) (weakest int) {
-		boost := latelyBoost(totals)
-		least := strength(values, boost)
-		for i := 1; i < len(values)/lanes; i++ {
-			if s := strength(values[i*lanes:], boost); s < least {
-				weakest, least = i, s
-			}
-		}
-		return weakest
+	boost := latelyBoost(totals)
+	return (*counts)(row.Place(neighbor, lanes, rowLimit, random.Uint64(), func(values []float32) int {
+		return weakest(values, boost)
 	})), totals
+}
+
+// weakest returns the index of the weakest entry. Floats that are not negative
+// compare as their bits do, so one integer holds both the strength and the
+// index, and the loop has no branch to mispredict.
+func weakest(values []float32, boost float32) int {
+	least := uint64(math.MaxUint64)
+	for i := uint64(0); len(values) >= lanes; i, values = i+1, values[lanes:] {
+		least = min(least, uint64(math.Float32bits(strength(values, boost)))<<32|i)
+	}
+	return int(uint32(least))
 }
 
 // latelyBoost puts the fast lane on a par with the slow ones, so that a

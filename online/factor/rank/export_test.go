@@ -16,7 +16,7 @@ func (f *Factors) Parameters(u *online.User, targets []online.Item) []Parameter 
 		return Parameter{name, row[:f.k], func() float32 { return step * inverseRoot(row[f.k+squaresAt]+firstSquares) }}
 	}
 	all := []Parameter{vector("p", f.users.Edit(u), userStep)}
-	for _, s := range sources(u, online.NoItem, nil) {
+	for _, s := range sources(u, online.NoItem, contextSize, nil) {
 		all = append(all, vector("y", f.implicit.Edit(s.item), itemStep))
 	}
 	for _, item := range targets {

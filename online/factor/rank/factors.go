@@ -65,9 +65,9 @@ type source struct {
 	weight float32
 }
 
-// sources appends the user's latest items but one. The weights fade with age,
+// sources appends the user's latest items, leaving one out. The weights fade with age,
 // and their squares add up to 1 when every item is simply liked.
-func sources(u *online.User, without online.Item, all []source) []source {
+func sources(u *online.User, without online.Item, most int, all []source) []source {
 	history := u.History()
 	weight, squares := float32(1), float32(0)
 	for _, index := range u.Recent() {
@@ -77,7 +77,7 @@ func sources(u *online.User, without online.Item, all []source) []source {
 		}
 		all = append(all, source{entry.Item, weight * u.Liking(entry)})
 		squares, weight = squares+weight*weight, weight*contextFade
-		if len(all) == contextSize {
+		if len(all) == most {
 			break
 		}
 	}
@@ -113,7 +113,7 @@ func (f *Factors) Own(u *online.User) []float32 {
 func (f *Factors) Taste(u *online.User, vector []float32) {
 	var room [online.RecentItems]source
 	copy(vector, f.Own(u))
-	f.addImplicit(sources(u, online.NoItem, room[:0]), vector)
+	f.addImplicit(sources(u, online.NoItem, contextSize, room[:0]), vector)
 }
 
 // Target returns q_i and b_i, or nil if the item has none. The caller holds the item's lock.
@@ -131,7 +131,7 @@ func (f *Factors) Terms(u *online.User, item online.Item) (terms []online.Term) 
 	if p := f.Own(u); p != nil {
 		terms = append(terms, online.Term{Part: "user factors", Value: kernel.Dot(p, q)})
 	}
-	for _, s := range sources(u, online.NoItem, nil) {
+	for _, s := range sources(u, online.NoItem, contextSize, nil) {
 		y := make([]float32, f.k)
 		f.addImplicit([]source{s}, y)
 		terms = append(terms, online.Term{Part: "implicit factors", Because: s.item, Value: kernel.Dot(y, q)})

@@ -20,8 +20,9 @@ type lesson struct {
 // Learn takes a step towards telling the event's item from so many popular items,
 // drawn at random. A dislike is learned as one more negative, of the same weight as all the draws.
 func (f *Factors) Learn(u *online.User, s *online.Step, draws int) {
+	// The older sources weigh little, so a cheap step, with few draws, reads fewer of them and moves fewer still.
 	var room [online.RecentItems]source
-	from := sources(u, s.Item, room[:0])
+	from := sources(u, s.Item, min(max(draws, contextSize/2), contextSize), room[:0])
 	if len(from) == 0 {
 		return
 	}
@@ -45,7 +46,6 @@ func (f *Factors) Learn(u *online.User, s *online.Step, draws int) {
 
 	power := kernel.Dot(l.ascent, l.ascent) / float32(f.k)
 	f.climb(p, userStep, 1, l.ascent, power)
-	// The older sources weigh little, so a cheap step, with few draws, leaves them as they are.
 	for _, source := range from[:min(len(from), draws)] {
 		f.implicit.Lock(source.item)
 		f.climb(f.implicit.Edit(source.item), itemStep, source.weight, l.ascent, power)
