@@ -10,6 +10,8 @@ const (
 	// that it is the clock that is wrong.
 	strandedBy     = 60 * 60 * 1000
 	strandedEvents = 256
+	// A step of more than this takes the word of several users.
+	farStep = 24 * 60 * 60 * 1000
 	// A gap longer than this is a jump between logs, and counts as no time.
 	longestGap = 30 * 24 * 60 * 60 * 1000
 	// untimedStep is the time that an event without one takes.
@@ -25,6 +27,20 @@ type clock struct {
 	stranded int64
 	latest   [15]int64 // the latest events' times, as a ring
 	next     int64
+}
+
+// observeTime shows the clock an event's time. A burst of times far ahead counts
+// once, or one device with a wrong date could expire everyone.
+func (s *stream) observeTime(t int64, userHash uint64) {
+	if c := &s.clock; t <= c.wall+farStep || c.wall == 0 || !s.pool.inBurst(userHash) {
+		c.observe(t)
+	}
+}
+
+// within reports whether an event's time is at most so long ago. After a pause
+// the clock takes some events to catch up, so the time may also lie ahead.
+func (c *clock) within(t, span int64) bool {
+	return t != 0 && t >= c.wall-span && t <= c.wall+longestGap
 }
 
 func (c *clock) observe(t int64) {
@@ -87,6 +103,8 @@ func (c *clock) merge(theirs *clock) {
 	if c.wall == 0 {
 		c.wall, c.highest, c.latest = theirs.wall, theirs.highest, theirs.latest
 	}
+	// Workers live through the same time, so their spans do not add up.
+	now := max(c.now, theirs.now)
 	c.advance(theirs.wall)
-	c.now = max(c.now, theirs.now)
+	c.now = now
 }

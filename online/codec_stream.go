@@ -57,6 +57,11 @@ func (e *Engine) loadStream(r *chunkReader) {
 	defer e.front.Unlock()
 	mine, base := &e.stream, e.committed
 	e.committed, e.forgotten.resumed = theirs.counts, true
+	// The stored time of the next expiry may be another worker's, or follow another setting.
+	theirs.nextExpiry = min(theirs.nextExpiry, theirs.clock.now+e.opts.ExpireAfter.Milliseconds()/expiryChecks)
+	if e.hasCommitted {
+		theirs.nextExpiry = mine.nextExpiry
+	}
 	if mine.counts == base {
 		*mine = *theirs
 		return
@@ -68,7 +73,7 @@ func (e *Engine) loadStream(r *chunkReader) {
 	mine.clock.merge(&theirs.clock)
 	// Each worker sees a sample of the same ratings, so the longer sample's scale serves both.
 	low, high := min(mine.scale.Low, theirs.scale.Low), max(mine.scale.High, theirs.scale.High)
-	settled := min(mine.scale.n, theirs.scale.n) > earlyRatings
+	settled := mine.scale.settled() && theirs.scale.settled()
 	if theirs.scale.n > mine.scale.n {
 		mine.scale = theirs.scale
 	}

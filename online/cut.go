@@ -129,7 +129,7 @@ func (c *Cut) Commit() {
 	e := c.engine
 	e.writer.Lock()
 	defer e.writer.Unlock()
-	e.committed = c.stream.counts
+	e.committed, e.hasCommitted = c.stream.counts, true
 	c.close(func(*shard) {})
 }
 

@@ -20,12 +20,13 @@ type Engine struct {
 	crowd       *Crowd // nil unless the model asks for it
 
 	// writer is held by whatever changes the model.
-	writer    sync.RWMutex
-	admitted  []admitted
-	learners  []*learner
-	committed Counts
-	cut       *Cut
-	spare     *journal
+	writer       sync.RWMutex
+	admitted     []admitted
+	learners     []*learner
+	committed    Counts
+	hasCommitted bool
+	cut          *Cut
+	spare        *journal
 
 	// slots is held for reading by whoever holds item slots outside the
 	// engine's own state, and for writing while unused ones are freed.

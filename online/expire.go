@@ -13,9 +13,9 @@ const expiryChecks = 8
 func (e *Engine) expire() {
 	period := e.opts.ExpireAfter.Milliseconds()
 	now := e.stream.clock.now
-	var referenced table.Bitset
-	users := e.expireUsers(now-period, &referenced)
-	items := e.expireItems(now - period)
+	var referenced, recent table.Bitset
+	users := e.expireUsers(period, &referenced, &recent)
+	items := e.expireItems(now-period, recent)
 	if e.cut == nil {
 		e.freeSlots(referenced)
 	}
@@ -26,21 +26,27 @@ func (e *Engine) expire() {
 	e.stream.counts.ExpiredItems += items
 }
 
-// expireUsers also notes the items in the remaining users' histories.
-func (e *Engine) expireUsers(before int64, referenced *table.Bitset) (expired int64) {
+// expireUsers also notes the items in the remaining users' histories, and those
+// that they have had within the period. Both the clock and the events' own times
+// must call for an expiry: the events that end a pause come before the clock moves.
+func (e *Engine) expireUsers(period int64, referenced, recent *table.Bitset) (expired int64) {
+	clock := &e.stream.clock
 	for i := range e.shards {
 		s := &e.shards[i]
 		s.mu.Lock()
 		for slot := range s.all {
 			state := s.states.At(slot)
-			if state.active < before {
+			if state.active < clock.now-period && !clock.within(state.lastTime, period) {
 				e.outbox.addGone(s.ids.Name(slot))
 				s.remove(slot, e.items.epoch)
 				expired++
 				continue
 			}
 			for j := range state.entries {
-				referenced.Add(state.entries[j].Item)
+				entry := &state.entries[j]
+				if referenced.Add(entry.Item); clock.within(entry.Time(), period) {
+					recent.Add(entry.Item)
+				}
 			}
 		}
 		s.mu.Unlock()
@@ -48,14 +54,14 @@ func (e *Engine) expireUsers(before int64, referenced *table.Bitset) (expired in
 	return expired
 }
 
-func (e *Engine) expireItems(before int64) (expired int64) {
+func (e *Engine) expireItems(before int64, recent table.Bitset) (expired int64) {
 	t := &e.items
 	end := t.slots.Load()
 	for item := firstItem; item < end; item++ {
 		state := t.state(item)
 		state.mu.Lock()
 		stats := t.stats.Row(item)
-		if t.Listing(item) == nil && state.present != 0 && (stats == nil || table.Int(stats[statSeen:]) < before) {
+		if t.Listing(item) == nil && state.present != 0 && (stats == nil || table.Int(stats[statSeen:]) < before && !recent.Has(item)) {
 			for _, c := range t.columns {
 				if state.present&c.bit != 0 {
 					c.touch(item)

@@ -73,17 +73,32 @@ func (f *forgotten) add(key uint64, record forgetRecord) bool {
 	return true
 }
 
+// latest returns the latest time that is known of the user's events, up to a limit.
+func (s *userState) latest(limit int64) int64 {
+	latest := s.since
+	see := func(t int64) {
+		if t <= limit {
+			latest = max(latest, t)
+		}
+	}
+	see(s.lastTime)
+	for i := range s.entries {
+		see(s.entries[i].Time())
+	}
+	return latest
+}
+
 func (e *Engine) forget(ev *Event) {
-	at, wall := ev.Time, e.stream.clock.wall
+	wall := e.stream.clock.wall
+	at, believed := ev.Time, max(ev.Time, wall)+farStep
 	if at == 0 {
-		at = wall
+		at, believed = wall, wall+longestGap
 	}
 	s := &e.shards[ShardOf(ev.User)]
 	s.mu.Lock()
 	if slot, ok := s.ids.Find(ev.User, table.Key(ev.User)); ok {
-		// The forget covers all that is deleted now, short of times that the clock does not believe.
-		state := s.states.At(slot)
-		at = max(at, state.since, min(state.lastTime, wall))
+		// The forget covers all that is deleted now, short of times too far ahead to believe.
+		at = max(at, s.states.At(slot).latest(believed))
 		s.remove(slot, e.items.epoch)
 	}
 	s.mu.Unlock()

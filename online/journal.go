@@ -104,14 +104,24 @@ func (t *Items) reopen(old *journal) {
 	}
 }
 
+// rebornOnBoth reports whether a locked item has expired and come back both
+// here and on the worker whose stats these are. Then the old rows are no base.
+func (t *Items) rebornOnBoth(item Item, theirs []float32) bool {
+	if !t.isDirty(t.stats.sharedColumn, t.state(item)) {
+		return false
+	}
+	base, had := t.journal.saved(t.stats.sharedColumn, item)
+	return had && min(t.Born(item), table.Int(theirs[statBorn:])) > table.Int(base.Head[statSeen:])
+}
+
 // adopt takes a committed row for a locked item, merging it with this engine's
 // uncommitted changes. Both theirs and base are scratch.
-func (t *Items) adopt(c *sharedColumn, item Item, theirs *table.Sparse, exists bool, base *table.Sparse) {
+func (t *Items) adopt(c *sharedColumn, item Item, theirs *table.Sparse, exists, reborn bool, base *table.Sparse) {
 	state := t.state(item)
 	mine := false
 	if t.isDirty(c, state) {
 		if mine = state.present&c.bit != 0; mine && exists {
-			if saved, had := t.journal.saved(c, item); had {
+			if saved, had := t.journal.saved(c, item); had && !reborn {
 				base.CopyFrom(&saved)
 			} else {
 				c.store.first(item, base)

@@ -116,7 +116,7 @@ func (e *Engine) admitInteraction(ev *Event) {
 	}
 	s.counts.Events++
 	a.before, a.turn = s.clock.now, s.counts.interactions()
-	s.clock.observe(ev.Time)
+	s.observeTime(ev.Time, userHash)
 	a.item, a.now, a.scale, a.pooled = e.items.add(ev.Item), s.clock.now, s.scale.Scale, s.pool.added
 	s.pool.offer(a.item, userHash, a.seq)
 	e.admitted = append(e.admitted, a)

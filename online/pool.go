@@ -19,9 +19,23 @@ type pool struct {
 	shares [poolTags]uint16 // how often each tag is in the window
 }
 
+func poolTag(userHash uint64) uint16 { return uint16(userHash >> 32 % poolTags) }
+
+// inBurst reports whether a user made one of the last few events, and only a small part of the window.
+func (p *pool) inBurst(userHash uint64) bool {
+	const few = 4
+	tag := poolTag(userHash)
+	for i := p.added - min(p.added, few); i < p.added; i++ {
+		if p.tags[i%poolRing] == tag {
+			return uint64(p.shares[tag])*(poolWindow/poolShare) < min(p.added, poolWindow)
+		}
+	}
+	return false
+}
+
 // offer adds an event's item, unless its user is flooding the stream.
 func (p *pool) offer(item Item, userHash, seq uint64) {
-	tag := uint16(userHash >> 32 % poolTags)
+	tag := poolTag(userHash)
 	if p.shares[tag] < poolShare || seq%poolThinning == 0 {
 		p.add(item, tag)
 	}

@@ -28,6 +28,7 @@ func (s Scale) Tame(rating float32) float32 {
 
 const (
 	// The first ratings are kept, because any of them may turn out to be the wild one.
+	// Zeros are not among them: they say nothing of how large a rating may be.
 	earlyRatings = 32
 	// scaleMemory is the number of ratings that the mean and the spread follow.
 	scaleMemory = 100_000
@@ -43,16 +44,18 @@ type scaleTracker struct {
 	trusting       bool // no value is wild
 }
 
+func (t *scaleTracker) settled() bool { return t.early[earlyRatings-1] != 0 }
+
 func (t *scaleTracker) observe(rating float32) {
 	t.n++
-	if t.n <= earlyRatings {
-		t.early[t.n-1] = rating
+	if !t.settled() {
+		t.early[slices.Index(t.early[:], 0)] = rating
 		t.restart()
 		return
 	}
 	deviation := float64(rating) - t.mean
 	fence := max(6*float64(t.Spread), 2*math.Abs(t.mean))
-	if math.Abs(deviation) <= fence || t.trusting || t.mean == 0 && t.variance == 0 {
+	if math.Abs(deviation) <= fence || t.trusting || rating == t.Tame(rating) {
 		t.Low, t.High = min(t.Low, rating), max(t.High, rating)
 	} else {
 		// It still widens the fence a little, so a scale that really has changed is taken in time.
@@ -66,19 +69,25 @@ func (t *scaleTracker) observe(rating float32) {
 
 // restart computes the scale from the early ratings.
 func (t *scaleTracker) restart() {
-	values := make([]float64, t.n)
-	for i := range values {
-		values[i] = float64(t.early[i])
+	values := make([]float64, 0, earlyRatings+1)
+	for _, rating := range t.early {
+		if rating != 0 {
+			values = append(values, float64(rating))
+		}
 	}
-	slices.Sort(values)
 	n := len(values)
-	median := values[(n-1)/2]
-	fence := 10 * max(math.Abs(median), values[(n-1)*3/4]-values[n/4])
-	if fence > 0 && !t.trusting {
+	if slices.Sort(values); n > 0 && !t.trusting {
+		median := values[(n-1)/2]
+		fence := 10 * max(math.Abs(median), values[(n-1)*3/4]-values[n/4])
 		values = slices.DeleteFunc(values, func(v float64) bool { return math.Abs(v-median) > fence })
 	}
-	t.Low, t.High = float32(values[0]), float32(values[len(values)-1])
-	t.mean, t.variance = stat.PopMeanVariance(values, nil)
+	var weights []float64
+	if zeros := t.n - int64(n); zeros > 0 {
+		weights = append(slices.Repeat([]float64{1}, len(values)), float64(zeros))
+		values = append(values, 0)
+	}
+	t.Low, t.High = float32(slices.Min(values)), float32(slices.Max(values))
+	t.mean, t.variance = stat.PopMeanVariance(values, weights)
 	t.variance = max(t.variance, 0)
 	t.publish()
 }
