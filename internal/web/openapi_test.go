@@ -44,6 +44,7 @@ func closeObjects(s *openapi3.Schema) {
 // conform holds an answer against the document, and the request too if the server took it.
 func (a answer) conform(request *http.Request) {
 	a.Helper()
+	request = &http.Request{Method: request.Method, URL: request.URL} // The client may still be sending the body.
 	item := document().Paths.Value(request.URL.Path)
 	if item == nil || item.GetOperation(request.Method) == nil {
 		return
