@@ -17,10 +17,10 @@ def top_n(lab: Lab) -> list[Line]:
       `GODEBUG=cpu.avx512f=off`; the peers keep all of the CPU's instructions.
     - `IndexFlatIP` gets 256 users a call, OpenBLAS's kernels for this CPU, and its quicker path, BLAS or direct.
     - The approximate index is the quickest of IVF, 4-bit fast-scan product codes with refinement, both together, and
-      HNSW, each at its cheapest setting that reaches a recall of 0.99. Building it is not timed. HNSW is left out at
-      1,000,000 items without `--long`.
+      HNSW, each at its cheapest setting that reaches a recall of 0.99. Building it is not timed.
     - Recall is against NumPy's exact lists, and a run of Freshet or an exact peer below 0.99 is refused.
-    - The complete list adds the other candidates, the filter of what the user has had, and the blend's scoring.
+    - The complete list adds the other candidates, the filter of what the user has had, and the model's scoring.
+    - At 1,000,000 items, without `--long`, HNSW is left out, and only the blend's `svdpp-rank` part is trained.
     """
     return [line for items in lab.size([100_000, 1_000_000], [2000]) for line in catalogue(lab, items)]
 
@@ -29,12 +29,12 @@ def catalogue(lab: Lab, items: int) -> list[Line]:
     vectors = lab.folder / "vectors"
     stream = ["-items", items, "-users", items // 2, "-each", 50, "-even", 0.8, "-skew", lab.skew]
     scan = [lab.tool, "scan", "-vectors", vectors]
-    kinds = "all" if lab.long or items <= 100_000 else "no-hnsw"
+    model, kinds = ("blend", "all") if lab.long or items <= 100_000 else ("svdpp-rank", "no-hnsw")
     # The OpenBLAS inside FAISS is too old to recognise recent CPUs by itself.
     blas = {"OPENBLAS_CORETYPE": "SkylakeX" if AVX512 else "Haswell"} if "avx2" in CPU_FLAGS else {}
     with ExitStack() as stack:
-        train = [lab.tool, "train", *stream, "-vectors", vectors, "-queries", lab.size(1024, 256)]
-        timers = {"blend": stack.enter_context(timer(train))}
+        train = [lab.tool, "train", *stream, "-model", model, "-vectors", vectors, "-queries", lab.size(1024, 256)]
+        timers = {"complete": stack.enter_context(timer(train))}
         truth = exact_lists(*load(vectors))
         truth.tofile(f"{vectors}.truth")
         timers |= {
@@ -65,5 +65,5 @@ def catalogue(lab: Lab, items: int) -> list[Line]:
         line("The same", "best", index, "approximate"),
         line("The same", "best", "implicit `topk`", "implicit"),
         line(f"{work}, AVX2 alone, recall {recalls['avx2']:.3f}", "avx2", flat, "flat", Target(2, 10)),
-        line(f"The complete `blend` list from {items:,}", "blend", flat, "flat"),
+        line(f"The complete `{model}` list from {items:,}", "complete", flat, "flat"),
     ]

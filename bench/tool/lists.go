@@ -24,15 +24,16 @@ const (
 	itemEvents = 20          // the fewest events that an item may have
 )
 
-// train learns a stream with the default model, writes the vectors of its items
-// and of some users, and times those users' complete lists.
+// train learns a stream, writes the vectors of its items and of some users,
+// and times those users' complete lists.
 func train() func(context.Context) error {
 	s := streamFlags()
 	queries := flag.Int("queries", 1024, "users whose lists are timed")
 	prefix := flag.String("vectors", "vectors", "write PREFIX.items and PREFIX.users")
+	opts := online.DefaultOptions()
+	opts.Factors = factors
+	flag.StringVar(&opts.Model, "model", opts.Model, "the model")
 	return func(context.Context) error {
-		opts := online.DefaultOptions()
-		opts.Factors = factors
 		engine, err := models.New(opts)
 		if err := errors.Join(err, s.check()); err != nil {
 			return err
