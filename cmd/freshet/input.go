@@ -53,14 +53,16 @@ func (a *app) train(ctx context.Context, recipe rebuild.Recipe, source rebuild.S
 }
 
 // dateItems gives the catalogue file's time to its untimed events, before they
-// meet a stored catalogue: an old file must not undo the item events since.
+// meet a stored catalogue: an old file must not undo the item events since,
+// nor a date in the future those to come.
 func (a *app) dateItems(items []online.Event) {
-	written := time.Now()
+	now := time.Now()
+	written := now
 	if info, err := os.Stat(a.Items); err == nil && info.ModTime().Before(written) {
 		written = info.ModTime()
 	}
 	for i := range items {
-		items[i].Time = cmp.Or(items[i].Time, max(written.UnixMilli(), 1))
+		items[i].Time = min(cmp.Or(items[i].Time, max(written.UnixMilli(), 1)), now.UnixMilli())
 	}
 }
 

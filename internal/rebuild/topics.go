@@ -103,8 +103,8 @@ func (t *Topics) decode(record *kafka.Record, d *decoded) int64 {
 		d.rejection = d.rejection.At(consumer.Place{Source: record.Topic, Partition: record.Partition, Offset: record.Offset})
 		return 0
 	}
-	if d.event.Kind > online.Rating && d.event.Time == record.Time {
-		return 0
+	if d.event.Kind > online.Rating {
+		return 0 // It follows the record before it.
 	}
 	return d.event.Time
 }
@@ -138,6 +138,7 @@ func (t *Topics) Read(ctx context.Context, deliver func([]online.Event) error, _
 				continue
 			}
 			events = append(events, d.event)
+			consumer.Restamp(&events[len(events)-1], record.Time)
 			tally.Accept(events[len(events)-1:])
 			if at := d.event.Time; at != 0 {
 				summary.First, summary.Last = min(cmp.Or(summary.First, at), at), max(summary.Last, at)

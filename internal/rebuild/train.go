@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/freshet/consumer"
 	"example.com/freshet/consumer/logfile"
 	"example.com/freshet/online"
 	"example.com/freshet/online/models"
@@ -73,6 +74,7 @@ func (r Recipe) Train(ctx context.Context, source Source) (*Trained, error) {
 	}
 	t.Log, err = source.Read(ctx, func(events []online.Event) error {
 		t.end.see(events)
+		bringToPresent(events)
 		t.Engine.Learn(events)
 		return nil
 	}, start)
@@ -86,6 +88,17 @@ func (r Recipe) Train(ctx context.Context, source Source) (*Trained, error) {
 		return nil, err
 	}
 	return t, nil
+}
+
+// bringToPresent keeps item events and forgets that are dated ahead from
+// overruling the live stream: what they record outlasts every generation.
+func bringToPresent(events []online.Event) {
+	now := time.Now().UnixMilli()
+	for i := range events {
+		if events[i].Time > now {
+			consumer.Restamp(&events[i], now)
+		}
+	}
 }
 
 // ErrEmpty says that a log held no click and no rating.
