@@ -1,0 +1,97 @@
+package online_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"example.com/freshet/online"
+	"example.com/freshet/online/modeltest"
+)
+
+// churn is a stream in which users and items come, go and return, with forgets,
+// retries, item events, pauses, and times that are late, wrong or missing.
+func churn(r *rand.Rand, n int) []online.Event {
+	events, now := make([]online.Event, n), int64(start)
+	for i := range events {
+		if now += r.Int64N(90_000); r.IntN(200) == 0 {
+			now += r.Int64N(3 * day)
+		}
+		near := func(span int) int { return (i/40 + r.IntN(span)) % 50 }
+		ev := rating(fmt.Sprint("u", near(12)), fmt.Sprint("i", near(15)), float32(r.IntN(4)), now)
+		switch r.IntN(40) {
+		case 0, 1:
+			ev = forget(ev.User, now)
+		case 2:
+			ev = describe(fmt.Sprint("i", r.IntN(5)), online.Details{Available: new(r.IntN(2) == 0)})
+		case 3, 4:
+			ev.Kind, ev.User = online.Click, ""
+		case 5, 6, 7:
+			ev.ID = 1 + r.Uint64N(2)
+		}
+		switch r.IntN(60) {
+		case 0:
+			ev.Time = 0
+		case 1:
+			ev.Time = now + r.Int64N(80*day) - 40*day
+		}
+		events[i] = ev
+	}
+	return events
+}
+
+// TestCrashesChangeNothing cuts, abandons, compacts and restarts at random.
+func TestCrashesChangeNothing(t *testing.T) {
+	const homes, items, catalog = 3, 3, 4 // the numbers of chains follow the homes'
+	fresh := func() *online.Engine {
+		return toyEngine(t, func(o *online.Options) { o.ExpireAfter = 2 * time.Hour })
+	}
+	for seed := range uint64(20) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		events, e, want := churn(r, 2500), fresh(), fresh()
+		want.Learn(events)
+		var chains [catalog + 1][][]byte
+		for at, committed := 0, 0; at < len(events); {
+			var whole [catalog + 1]bool
+			for i := range whole {
+				whole[i] = r.IntN(6) == 0
+			}
+			cut, taken, next := e.Cut(online.CutOptions{
+				Home: func(user string) int { return online.ShardOf(user) % homes }, WholeHome: func(home int) bool { return whole[home] },
+				WholeItems: whole[items], WholeCatalog: whole[catalog],
+			}), at, chains
+			step := func() {
+				n := min(r.IntN(40), len(events)-at)
+				e.Learn(events[at : at+n])
+				at += n
+			}
+			for i := range next {
+				if next[i] = slices.Clone(next[i]); whole[i] {
+					next[i] = nil
+				}
+			}
+			step()
+			if err := cut.Encode(func(c online.Chunk) error {
+				chain := [...]int{online.UserChunk: c.Home, online.ItemChunk: items, online.CatalogChunk: catalog}[c.Kind]
+				next[chain] = append(next[chain], slices.Clone(c.Data))
+				step()
+				return nil
+			}); err != nil {
+				t.Fatal(err)
+			}
+			if r.IntN(4) == 0 {
+				cut.Abandon()
+			} else {
+				cut.Commit()
+				chains, committed = next, taken
+			}
+			if step(); r.IntN(5) == 0 {
+				e, at = fresh(), committed
+				modeltest.Load(t, e, slices.Concat(chains[catalog], chains[items], slices.Concat(chains[:homes]...)), nil)
+			}
+		}
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { modeltest.Same(t, modeltest.Answers(e), modeltest.Answers(want)) })
+	}
+}
