@@ -147,7 +147,10 @@ func (s *shell) startWorker(flags string) (stop func()) {
 type state struct {
 	Checkpoint struct{ Events, Rejected, ID, Users int }
 	Lag        *int
-	Workers    []struct{ Counts struct{ Events int } }
+	Workers    []struct {
+		Address string
+		Counts  struct{ Events int }
+	}
 }
 
 func (s *shell) await(what string, done func(state) bool) (got state) {
