@@ -88,6 +88,14 @@ func (s *userState) latest(limit int64) int64 {
 	return latest
 }
 
+// Forgot reports whether a user has been forgotten at this time or later.
+func (e *Engine) Forgot(user string, at int64) bool {
+	e.writer.RLock()
+	defer e.writer.RUnlock()
+	record, ok := e.forgotten.records[forgetKey(user)]
+	return ok && record.time >= at
+}
+
 func (e *Engine) forget(ev *Event) {
 	wall := e.stream.clock.wall
 	at, believed := ev.Time, max(ev.Time, wall)+farStep

@@ -146,6 +146,19 @@ func TestForgottenUsersStayForgotten(t *testing.T) {
 	})
 }
 
+func TestForgetThatNoWorkerHadReadOutlastsARebuild(t *testing.T) {
+	begin(t)
+	r := newRig(t, setup{partitions: 2})
+	history := r.source.next(3000)
+	r.send(history...)
+	r.send(event{user: "user-1", forget: true, time: r.source.tick()})
+	last := event{user: "user-2", item: "item-1", time: r.source.tick()}
+	r.send(last)
+	r.run("replay", r.logFile(append(history, last)))
+	r.start()
+	r.exact()
+}
+
 // A producer's clock may be ahead of the one that stamps its records.
 func TestRebuildFromFilesMissesNoLaterEvent(t *testing.T) {
 	begin(t)

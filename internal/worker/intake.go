@@ -157,7 +157,8 @@ func (in *intake) route(ctx context.Context, s *source, record *kafka.Record, d 
 	if d.rejection != nil {
 		return in.reject(ctx, record, d.rejection)
 	}
-	if record.Offset < s.SkipUntil && ev.Time < s.SkipBefore {
+	// A rebuild's log may lack a forget, and the workers before it may not have come that far.
+	if record.Offset < s.SkipUntil && ev.Time < s.SkipBefore && (ev.Kind != online.Forget || sh.engine.Forgot(ev.User, ev.Time)) {
 		in.skipped++
 		return nil
 	}
