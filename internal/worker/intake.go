@@ -162,7 +162,7 @@ func (in *intake) route(ctx context.Context, s *source, record *kafka.Record, d 
 		in.skipped++
 		return nil
 	}
-	restamp(ev, record.Time)
+	consumer.Restamp(ev, record.Time)
 	// A lone worker that has been sent nothing never needs a user's home.
 	if at := s.place(record.Offset); ev.User != "" && ev.Kind != online.ItemUpdate &&
 		d.topic != sh.ledger.forwarded() && (sh.forwarder != nil || at < s.ahead) {
@@ -184,17 +184,6 @@ func (in *intake) route(ctx context.Context, s *source, record *kafka.Record, d 
 	}
 	in.events = append(in.events, *ev)
 	return nil
-}
-
-// restamp goes by Kafka's time where an event's own could do lasting harm. The
-// item event that was produced last wins, whatever time it claims, and a forget
-// dated far ahead does not shut its user out until then.
-func restamp(ev *online.Event, produced int64) {
-	const clockSlack = 60 * 1000
-	if produced > 0 && produced <= online.MaxTime &&
-		(ev.Kind == online.ItemUpdate || ev.Kind == online.Forget && ev.Time > produced+clockSlack) {
-		ev.Time = produced
-	}
 }
 
 // pollSize is the number of records on which a session judges its producers' partitioner.
