@@ -90,15 +90,13 @@ func (e *Engine) loadItem(r *chunkReader, theirs, base *table.Sparse) {
 	}
 	state := t.state(item)
 	state.mu.Lock()
-	reborn := false
 	for _, c := range t.columns {
 		exists := present&c.bit != 0
 		if exists {
 			r.row(c, theirs)
-			reborn = reborn || c == t.stats.sharedColumn && t.rebornOnBoth(item, theirs.Head)
 		}
 		if (exists || removed&c.bit != 0) && r.Err == nil {
-			t.adopt(c, item, theirs, exists, reborn, base)
+			t.adopt(c, item, theirs, exists, base)
 		}
 	}
 	e.syncItem(item, state)

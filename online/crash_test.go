@@ -11,37 +11,6 @@ import (
 	"example.com/freshet/online/modeltest"
 )
 
-// churn is a stream in which users and items come, go and return, with forgets,
-// retries, item events, pauses, and times that are late, wrong or missing.
-func churn(r *rand.Rand, n int) []online.Event {
-	events, now := make([]online.Event, n), int64(start)
-	for i := range events {
-		if now += r.Int64N(90_000); r.IntN(200) == 0 {
-			now += r.Int64N(3 * day)
-		}
-		near := func(span int) int { return (i/40 + r.IntN(span)) % 50 }
-		ev := rating(fmt.Sprint("u", near(12)), fmt.Sprint("i", near(15)), float32(r.IntN(4)), now)
-		switch r.IntN(40) {
-		case 0, 1:
-			ev = forget(ev.User, now)
-		case 2:
-			ev = describe(fmt.Sprint("i", r.IntN(5)), online.Details{Available: new(r.IntN(2) == 0)})
-		case 3, 4:
-			ev.Kind, ev.User = online.Click, ""
-		case 5, 6, 7:
-			ev.ID = 1 + r.Uint64N(2)
-		}
-		switch r.IntN(60) {
-		case 0:
-			ev.Time = 0
-		case 1:
-			ev.Time = now + r.Int64N(80*day) - 40*day
-		}
-		events[i] = ev
-	}
-	return events
-}
-
 // TestCrashesChangeNothing cuts, abandons, compacts and restarts at random.
 func TestCrashesChangeNothing(t *testing.T) {
 	const homes, items, catalog = 3, 3, 4 // the numbers of chains follow the homes'
@@ -50,7 +19,7 @@ func TestCrashesChangeNothing(t *testing.T) {
 	}
 	for seed := range uint64(20) {
 		r := rand.New(rand.NewPCG(seed, 1))
-		events, e, want := churn(r, 2500), fresh(), fresh()
+		events, e, want := modeltest.Churn(r, 2500), fresh(), fresh()
 		want.Learn(events)
 		var chains [catalog + 1][][]byte
 		for at, committed := 0, 0; at < len(events); {

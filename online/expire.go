@@ -66,6 +66,7 @@ func (e *Engine) expireItems(before int64, recent table.Bitset) (expired int64) 
 				if state.present&c.bit != 0 {
 					c.touch(item)
 					c.drop(item)
+					t.journal.sever(c, item)
 				}
 			}
 			if stats != nil {

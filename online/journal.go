@@ -28,6 +28,9 @@ type span struct {
 	key, value int
 	entries    int32
 	exists     bool
+	// severed says that the row has expired since. One that is made again does
+	// not descend from the saved one, so a merge must not subtract that.
+	severed bool
 }
 
 func newJournal() *journal { return &journal{rows: map[rowID]span{}} }
@@ -40,7 +43,7 @@ func (j *journal) reset() {
 // save records a row, or with exists false that there was none.
 func (j *journal) save(c *sharedColumn, item Item, row *table.Sparse, exists bool) {
 	j.mu.Lock()
-	j.rows[newRowID(item, c.index)] = span{len(j.keys), len(j.values), int32(len(row.Keys)), exists}
+	j.rows[newRowID(item, c.index)] = span{key: len(j.keys), value: len(j.values), entries: int32(len(row.Keys)), exists: exists}
 	j.keys = append(j.keys, row.Keys...)
 	j.values = append(append(j.values, row.Head...), row.Values...)
 	j.mu.Unlock()
@@ -56,6 +59,22 @@ func (j *journal) saved(c *sharedColumn, item Item) (row table.Sparse, exists bo
 	}
 	values, n := j.values[at.value:], int(at.entries)
 	return table.Sparse{Head: values[:c.head], Keys: j.keys[at.key:][:n], Values: values[c.head:][:n*c.width]}, true
+}
+
+// sever records that a saved row has expired.
+func (j *journal) sever(c *sharedColumn, item Item) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	id := newRowID(item, c.index)
+	at := j.rows[id]
+	at.severed = true
+	j.rows[id] = at
+}
+
+func (j *journal) severed(c *sharedColumn, item Item) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.rows[newRowID(item, c.index)].severed
 }
 
 // current returns the live row of a locked item.
@@ -97,31 +116,24 @@ func (t *Items) reopen(old *journal) {
 	for id := range old.rows {
 		c, item := t.columns[id.column()], id.item()
 		row, exists := old.saved(c, item)
+		severed := old.severed(c, item) || t.journal.severed(c, item)
 		c.Lock(item)
-		t.journal.save(c, item, &row, exists)
+		if t.journal.save(c, item, &row, exists); severed {
+			t.journal.sever(c, item)
+		}
 		t.markDirty(c, t.state(item))
 		c.Unlock(item)
 	}
 }
 
-// rebornOnBoth reports whether a locked item has expired and come back both
-// here and on the worker whose stats these are. Then the old rows are no base.
-func (t *Items) rebornOnBoth(item Item, theirs []float32) bool {
-	if !t.isDirty(t.stats.sharedColumn, t.state(item)) {
-		return false
-	}
-	base, had := t.journal.saved(t.stats.sharedColumn, item)
-	return had && min(t.Born(item), table.Int(theirs[statBorn:])) > table.Int(base.Head[statSeen:])
-}
-
 // adopt takes a committed row for a locked item, merging it with this engine's
 // uncommitted changes. Both theirs and base are scratch.
-func (t *Items) adopt(c *sharedColumn, item Item, theirs *table.Sparse, exists, reborn bool, base *table.Sparse) {
+func (t *Items) adopt(c *sharedColumn, item Item, theirs *table.Sparse, exists bool, base *table.Sparse) {
 	state := t.state(item)
 	mine := false
 	if t.isDirty(c, state) {
 		if mine = state.present&c.bit != 0; mine && exists {
-			if saved, had := t.journal.saved(c, item); had && !reborn {
+			if saved, had := t.journal.saved(c, item); had && !t.journal.severed(c, item) {
 				base.CopyFrom(&saved)
 			} else {
 				c.store.first(item, base)

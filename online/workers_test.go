@@ -65,6 +65,7 @@ func TestAnItemThatExpiresAndReturnsOnTwoWorkersStartsAfresh(t *testing.T) {
 		e.Learn(steady(start, start+2*day))
 		learn(e, click("", "seasonal", start+2*day))
 	}
+	b.Cut(online.CutOptions{}).Abandon()
 	share(t, a, b)
 	share(t, b, a)
 	for _, e := range []*online.Engine{a, b} {

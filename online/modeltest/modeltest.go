@@ -5,6 +5,7 @@ package modeltest
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"testing"
@@ -41,6 +42,7 @@ func Run(t *testing.T, s Subject) {
 	t.Run("reads beside learning", s.concurrent)
 	if !s.Solo {
 		t.Run("two workers", s.twoWorkers)
+		t.Run("two workers with expiry", s.twoWorkersWithExpiry)
 	}
 }
 
@@ -324,6 +326,24 @@ func (s Subject) twoWorkers(t *testing.T) {
 		own := slices.DeleteFunc(slices.Clone(test), func(ev online.Event) bool { return !e.HasUser(ev.User) })
 		if got, want := rmse(t, e, own), rmse(t, lone, own); got > 1.1*want {
 			t.Errorf("RMSE: got %.3f, want about one worker's %.3f", got, want)
+		}
+	}
+}
+
+// twoWorkersWithExpiry merges rows that have expired and been made again.
+func (s Subject) twoWorkersWithExpiry(t *testing.T) {
+	s.Options.ExpireAfter = 2 * time.Hour
+	workers, r := []*online.Engine{s.empty(t), s.empty(t)}, rand.New(rand.NewPCG(1, 1))
+	for _, ev := range Churn(r, streamLength) {
+		turn := online.ShardOf(ev.User) % 2
+		if workers[turn].Learn([]online.Event{ev}); r.IntN(100) > 0 {
+			continue
+		}
+		e := workers[1-turn]
+		Load(t, e, Commit(t, workers[turn], online.CutOptions{WholeItems: r.IntN(3) == 0}), func(string) bool { return false })
+		want := slices.DeleteFunc(e.ItemIDs(), func(item string) bool { info, _ := e.Item(item); return !info.Eligible })
+		if got := e.Recommend(online.Request{Session: []string{ev.Item}, N: Items}).Items; len(got) < len(want)-1 {
+			t.Fatalf("got scores for %d items, want %d but for the session's", len(got), len(want))
 		}
 	}
 }

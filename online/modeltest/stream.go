@@ -67,3 +67,35 @@ func Stream(seed uint64, n int) []online.Event {
 	}
 	return events
 }
+
+// Churn returns a stream in which users and items come, go and return, with forgets,
+// retries, item events, pauses, and times that are late, wrong or missing.
+func Churn(r *rand.Rand, n int) []online.Event {
+	const day = 24 * 60 * 60 * 1000
+	events, now := make([]online.Event, n), int64(Start)
+	for i := range events {
+		if now += r.Int64N(90_000); r.IntN(200) == 0 {
+			now += r.Int64N(3 * day)
+		}
+		near := func(span int) int { return (i/40 + r.IntN(span)) % 50 }
+		ev := online.Event{Kind: online.Rating, User: User(near(12)), Item: Item(near(15)), Value: float32(r.IntN(4)), Time: now}
+		switch r.IntN(40) {
+		case 0, 1:
+			ev.Kind = online.Forget
+		case 2:
+			ev = online.Event{Kind: online.ItemUpdate, Item: Item(r.IntN(5)), Details: &online.Details{Available: new(r.IntN(2) == 0)}}
+		case 3, 4:
+			ev.Kind, ev.User = online.Click, ""
+		case 5, 6, 7:
+			ev.ID = 1 + r.Uint64N(2)
+		}
+		switch r.IntN(60) {
+		case 0:
+			ev.Time = 0
+		case 1:
+			ev.Time = now + r.Int64N(80*day) - 40*day
+		}
+		events[i] = ev
+	}
+	return events
+}
