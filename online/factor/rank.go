@@ -107,3 +107,44 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 	}
 	return terms
 }
+
+// Fit writes the personal part of each item's predicted rating, q_i·taste, in
+// spreads of the rating scale. For a user without ratings it writes nothing.
+func (m *Model) Fit(u *online.User, items []online.Item, out []float32) {
+	if u.Ratings() == 0 {
+		return
+	}
+	taste := u.Scratch(m.k)
+	copy(taste, m.profile(u).taste)
+	if u.Ratings() <= fewRatings {
+		m.addFirstRatings(u, taste)
+	}
+	for i, item := range items {
+		_, out[i] = m.meet(item, taste)
+	}
+}
+
+const (
+	fewRatings = 3
+	// shortVector is the squared length below which an item's direction is mostly noise.
+	shortVector = 0.1
+)
+
+// addFirstRatings leans a taste towards the items that the user has lately rated
+// high, and away from those rated low. Learning puts a first rating down to the
+// user's bias, which is the safest prediction but leaves their list as it was.
+func (m *Model) addFirstRatings(u *online.User, taste []float32) {
+	for _, index := range u.Recent() {
+		entry := &u.History()[index]
+		if !entry.Rated() {
+			continue
+		}
+		lean := (u.Scale.Tame(entry.Rating) - u.Scale.Mean) / u.Scale.Spread / float32(2*u.Ratings())
+		m.items.Lock(entry.Item)
+		if row := m.ratedRow(entry.Item); row != nil {
+			q := m.vector(row, itemQ)
+			kernel.Axpy(lean/(kernel.Dot(q, q)+shortVector), q, taste)
+		}
+		m.items.Unlock(entry.Item)
+	}
+}
