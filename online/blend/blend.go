@@ -52,7 +52,7 @@ func (m *Model) Predict(u *online.User, item online.Item) float32 { return m.rat
 // Refit refits svdpp. The parts that rank depend on the order of events, and stay as they are.
 func (m *Model) Refit(r *online.Refit) { m.ratings.Refit(r) }
 
-// Defer leaves the ratings to the refit. Nothing that ranks reads them.
+// Defer leaves the ratings to the refit. Nothing that learns reads them.
 func (m *Model) Defer() { m.ratings.Defer() }
 
 // Vector gives svdpp-rank's vector for the scan.
@@ -93,6 +93,7 @@ func (m *Model) Score(u *online.User, items []online.Item, out []float32) {
 	for start := 0; start < len(items); start += sheetRows {
 		end := min(start+sheetRows, len(items))
 		m.describe(u, v, items[start:end])
+		m.judge(u, v, items[start:end])
 		v.sheet.total(&v.weights, out[start:end])
 	}
 	softmax(out)

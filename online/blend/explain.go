@@ -15,7 +15,9 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 		return m.trends.Explain(u, item)
 	}
 	v := m.viewOf(u)
-	m.describe(u, v, append([]online.Item{item}, v.best...))
+	items := append([]online.Item{item}, v.best...)
+	m.describe(u, v, items)
+	m.judge(u, v, items)
 	var left [features]float32
 	for f := range left {
 		values := v.sheet.column(f)
@@ -59,7 +61,9 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 func (m *Model) Shares() map[string]float32 {
 	shares := map[string]float32{}
 	for f, value := range m.weights.influence() {
-		shares[about[f].part] += value
+		if !about[f].fixed {
+			shares[about[f].part] += value
+		}
 	}
 	var total float32
 	for part, share := range shares {

@@ -31,4 +31,5 @@ func (m lacking) Learn(u *online.User, s *online.Step) {
 	if m.part != partFactors {
 		m.factors.Factors.Learn(u, s, draws(events, s.Seq))
 	}
+	m.ratings.Learn(u, s)
 }

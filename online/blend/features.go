@@ -31,6 +31,9 @@ const (
 	fTaste // q_i·(p_u + Σ y_j)
 	fOwn   // q_i·p_u
 	fBias
+	// How much more than others the user would like the item, by svdpp; and how far that is clearly below 0.
+	fFit
+	fMisfit
 	fApproval
 	// How far the item is from the user's latest ones.
 	fApprovalGap
@@ -55,6 +58,7 @@ const (
 	partTrending = "trending"
 	partCovisit  = "covisit"
 	partFactors  = "svdpp-rank"
+	partRatings  = "svdpp"
 	partAudience = "audience"
 	partRepeats  = "repeats"
 )
@@ -64,7 +68,9 @@ type feature struct {
 	part string
 	// prior is its weight under each gate, before anything is learned.
 	prior [gates]float32
-	// fixed keeps the weight at its prior.
+	// fixed keeps the weight at its prior, and the feature out of lessons. People
+	// do go on choosing items that they will not like, so weights that learn what
+	// is chosen would undo what dislikes and ratings say.
 	fixed bool
 }
 
@@ -76,20 +82,22 @@ var about = [features]feature{
 	fTrend + 4: {part: partTrending, prior: [gates]float32{0.2, 0.1}},
 	fTrend + 5: {part: partTrending, prior: [gates]float32{0.15, -0.1}},
 
-	fLast:   {part: partCovisit, prior: [gates]float32{0.25, -0.2}},
-	fSecond: {part: partCovisit, prior: [gates]float32{0.1, -0.05}},
-	fAround: {part: partCovisit, prior: [gates]float32{0.2}},
-	fOnward: {part: partCovisit, prior: [gates]float32{0.2, -0.1}},
-	fNext:   {part: partCovisit, prior: [gates]float32{0.1}},
-	fAfter:  {part: partCovisit, prior: [gates]float32{0.15, -0.05}},
-	fBefore: {part: partCovisit, prior: [gates]float32{0.2, -0.1}},
-	fLately: {part: partCovisit, prior: [gates]float32{0.1}},
-	// People do go on to items like the one that they disliked, so a learned weight would not respect a dislike.
+	fLast:    {part: partCovisit, prior: [gates]float32{0.25, -0.2}},
+	fSecond:  {part: partCovisit, prior: [gates]float32{0.1, -0.05}},
+	fAround:  {part: partCovisit, prior: [gates]float32{0.2}},
+	fOnward:  {part: partCovisit, prior: [gates]float32{0.2, -0.1}},
+	fNext:    {part: partCovisit, prior: [gates]float32{0.1}},
+	fAfter:   {part: partCovisit, prior: [gates]float32{0.15, -0.05}},
+	fBefore:  {part: partCovisit, prior: [gates]float32{0.2, -0.1}},
+	fLately:  {part: partCovisit, prior: [gates]float32{0.1}},
 	fAgainst: {part: partCovisit, prior: [gates]float32{-1}, fixed: true},
 
 	fTaste: {part: partFactors, prior: [gates]float32{0.4, -0.15}},
 	fOwn:   {part: partFactors, prior: [gates]float32{0.15}},
 	fBias:  {part: partFactors, prior: [gates]float32{0.4}},
+
+	fFit:    {part: partRatings, prior: [gates]float32{1.5}, fixed: true},
+	fMisfit: {part: partRatings, prior: [gates]float32{-1}, fixed: true},
 
 	fOpener:      {part: partAudience, prior: [gates]float32{0, 0.5}},
 	fAge:         {part: partAudience},

@@ -70,7 +70,13 @@ func (m *Model) learnWeights(u *online.User, s *online.Step) {
 	}
 	m.describe(u, v, v.best)
 	v.scores = slices.Grow(v.scores[:0], len(v.best))[:len(v.best)]
-	v.sheet.total(&v.weights, v.scores)
+	weights := v.weights
+	for f := range weights {
+		if about[f].fixed {
+			weights[f] = 0
+		}
+	}
+	v.sheet.total(&weights, v.scores)
 	softmax(v.scores)
 
 	var surprise, influence [features]float32
@@ -78,7 +84,7 @@ func (m *Model) learnWeights(u *online.User, s *online.Step) {
 	for f := range features {
 		values := v.sheet.column(f)
 		surprise[f] = values[at] - kernel.Dot(values, v.scores)
-		influence[f] = v.weights[f] * (values[at] - kernel.Dot(values, ones)/float32(len(ones)))
+		influence[f] = weights[f] * (values[at] - kernel.Dot(values, ones)/float32(len(ones)))
 	}
 	m.weights.learn(&v.gate, &surprise, &influence)
 }

@@ -2,6 +2,7 @@ package blend_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,28 @@ func TestDisjointTastesGetDifferentLists(t *testing.T) {
 			wantGenre(t, "list of "+name, top(e, name, 5), genres[user%3])
 		}
 	})
+}
+
+func TestRatingsAloneTellTastesApart(t *testing.T) {
+	// Everyone tries both genres, so what they choose says nothing.
+	random := rand.New(rand.NewPCG(4, 4))
+	var events []online.Event
+	for user := range 200 {
+		for _, item := range random.Perm(30)[:9] {
+			value := 1 + random.IntN(2)
+			if item%2 == user%2 {
+				value += 3
+			}
+			events = append(events, rating(fmt.Sprint(user), fmt.Sprint(genres[item%2], item), float32(value)))
+		}
+	}
+	random.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
+	e := trained(t, blend.New, append(events, rating("fan", "jazz0", 5), rating("foe", "jazz0", 1))...)
+	for user := range 20 {
+		wantGenre(t, fmt.Sprint("list of ", user), top(e, fmt.Sprint(user), 5), genres[user%2])
+	}
+	wantGenre(t, "after a first rating of 5", top(e, "fan", 5), "jazz")
+	wantGenre(t, "after a first rating of 1", top(e, "foe", 5), "metal")
 }
 
 func TestAFirstClickGivesAPersonalList(t *testing.T) {

@@ -56,6 +56,8 @@ const (
 	smallOnward = 0.0015
 	smallCount  = 0.3
 	smallOpener = 0.02
+	// smallMisfit, in spreads of the rating scale, is no reason to keep an item from a user.
+	smallMisfit = 0.2
 	// Ages are counted in days, from a minute upwards.
 	day, smallAge = 24 * 60 * 60 * 1000, 1.0 / (24 * 60)
 	// recencySpan is the number of the user's events after which an item is no longer recent.
@@ -69,6 +71,18 @@ func (m *Model) describe(u *online.User, v *view, items []online.Item) {
 		gaps := v.sheet.column(trait.gap)
 		for i, value := range v.sheet.column(trait.of) {
 			gaps[i] = math.Float32frombits(math.Float32bits(value-v.usual[t]) &^ (1 << 31))
+		}
+	}
+}
+
+// judge adds the features that come from predicted ratings. Lessons go without
+// them, so that nothing that is learned depends on those.
+func (m *Model) judge(u *online.User, v *view, items []online.Item) {
+	fits, misfits := v.sheet.column(fFit), v.sheet.column(fMisfit)
+	m.ratings.Fit(u, items, fits)
+	for i, fit := range fits {
+		if fit < -smallMisfit {
+			misfits[i] = -smallMisfit - fit
 		}
 	}
 }
