@@ -70,7 +70,7 @@ def history(lab: Lab) -> list[Line]:
     """
     lines = []
     for model in ("svdpp", "blend"):
-        command = [lab.tool, "history", "-model", model, "-rounds", lab.size(400, 10), "-length"]
+        command = [lab.tool, "history", "-model", model, "-users", lab.size(50, 2), "-length"]
         with timer([*command, 10_000], cores=1) as long, timer([*command, 10], cores=1) as short:
             heavy, light = zip(*[(long()["seconds"], short()["seconds"]) for _ in range(lab.pairs)], strict=True)
         work = f"A rating by a user with 10,000 items: `{model}`"

@@ -12,19 +12,20 @@ import (
 
 // history times ratings by users who have had a given number of items.
 func history() func(context.Context) error {
-	const users, items, burst = 50, 50_000, 5
+	const items, rounds, burst = 50_000, 400, 5
+	var users int
+	flag.IntVar(&users, "users", 50, "users who take turns")
 	opts := online.DefaultOptions()
 	opts.Threads = 1
 	flag.StringVar(&opts.Model, "model", opts.Model, "the model")
 	length := flag.Int("length", 10, "items in a history")
-	rounds := flag.Int("rounds", 400, "timed bursts of five events for each user")
 	return func(context.Context) error {
 		engine, err := models.New(opts)
 		if err != nil {
 			return err
 		}
 		r, now, first := rand.New(rand.NewPCG(1, 0)), int64(streamStart), 0
-		var next [users]int // each user walks through the catalogue, so every item is new to them
+		next := make([]int, users) // each user walks through the catalogue, so every item is new to them
 		for user := range next {
 			next[user] = r.IntN(items)
 		}
@@ -41,7 +42,7 @@ func history() func(context.Context) error {
 		engine.Learn(rate(online.HistoryLimit)) // so that the items' rows exist, whatever the length
 		return onRequest(func() result {
 			var spent time.Duration
-			for range *rounds {
+			for range rounds {
 				if *length < online.HistoryLimit { // Shorter histories grow, so they start again.
 					first += users
 					engine.Learn(rate(*length))
@@ -50,7 +51,7 @@ func history() func(context.Context) error {
 				engine.Learn(events)
 				spent += time.Since(start)
 			}
-			return result{"seconds": spent.Seconds() / float64(*rounds*burst*users)}
+			return result{"seconds": spent.Seconds() / float64(rounds*burst*users)}
 		})
 	}
 }
