@@ -33,7 +33,8 @@ func (s *session) keep(ctx context.Context) error {
 	if !sh.lone() {
 		every = min(every, sharedEvery)
 	}
-	next, retry := time.Now().Add(every), newBackoff()
+	// The first comes early: whoever has just started a worker is about to ask for its status.
+	next, retry := time.Now().Add(every/5), newBackoff()
 	listed := sh.listed()
 	for sleep(ctx, min(every, pullEvery)); ctx.Err() == nil; sleep(ctx, min(pullEvery, time.Until(next))) {
 		if stream := s.stream.Load(); stream != nil {

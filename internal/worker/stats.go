@@ -134,10 +134,12 @@ const reportEvery = 2 * time.Second
 
 // report keeps the worker's Stats in Redis, for `status` and for the other workers.
 func (w *Worker) report(ctx context.Context) {
-	for ; ctx.Err() == nil; sleep(ctx, reportEvery) {
+	// Reports start quickly, so that a worker does not seem to be joining long after it has.
+	for pause := reportEvery / 8; ctx.Err() == nil; pause = min(pause*3/2, reportEvery) {
 		if data, err := json.Marshal(w.Stats()); err == nil {
 			_ = w.store.Report(ctx, w.id, data) // The keeper reports a Redis that fails.
 		}
+		sleep(ctx, pause)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
