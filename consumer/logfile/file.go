@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"example.com/freshet/consumer"
 	"example.com/freshet/online"
@@ -52,6 +54,17 @@ func (f *file) start(catalog bool) error {
 	f.splitter.width = f.columns.Width()
 	f.info.Format, f.info.TitleLines, f.info.UnusedColumns = t.format, titleLines, f.columns.Unused()
 	return nil
+}
+
+// advise names the flags that would find a missing item, if the first record shows them.
+func (f *file) advise(r *consumer.Rejection) *consumer.Rejection {
+	isItem := func(flag string) bool { return strings.HasPrefix(flag, "--field item=") }
+	if r.Reason != consumer.ReasonNoItem || !slices.ContainsFunc(f.info.Suggestions, isItem) {
+		return r
+	}
+	advised := *r
+	advised.Message = "no item; to read the keys that this file has, add " + strings.Join(f.info.Suggestions, " ")
+	return &advised
 }
 
 var byteOrderMark = []byte("\ufeff")

@@ -257,6 +257,12 @@ func TestUnreadKeysAreSuggested(t *testing.T) {
 	if err != nil || len(got) != 2 || !strings.Contains(got[0], "no event has a user") || !strings.HasSuffix(got[1], "add --field user=userId --field value=rating") {
 		t.Errorf("got %q and %v, want the diagnosis and flags for user and value", got, err)
 	}
+
+	const want = "add --field user=userId --field item=productId"
+	_, _, err = read(t, `{"userId":1,"productId":2}`, consumer.Options{}, logfile.Options{})
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("without an item: got %v, want %q", err, want)
+	}
 }
 
 func TestCatalogues(t *testing.T) {

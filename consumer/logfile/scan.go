@@ -91,7 +91,7 @@ func (s *scan) readRecords(ctx context.Context, f *file, prompt bool) error {
 		case err == nil && rejection == nil:
 			s.batch = grown
 		case err == nil:
-			err = s.reject(rejection, f.place())
+			err = s.reject(f.advise(rejection), f.place())
 		case errors.Is(err, io.EOF):
 			return nil
 		default:
