@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -26,6 +27,11 @@ func (a *app) command(cmd *cobra.Command, run action, groups ...config.Group) *c
 	cmd.Flags().SortFlags = false
 	for _, group := range groups {
 		cmd.Flags().AddFlagSet(a.Flags(group))
+	}
+	// A script may name the same servers to every command. Only demo refuses: it would not use them.
+	if cmd.Name() != "demo" {
+		cmd.Flags().AddFlagSet(a.Flags(config.Kafka))
+		cmd.Flags().AddFlagSet(a.Flags(config.Redis))
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := a.Load(os.Getenv); err != nil {
@@ -67,6 +73,27 @@ func (a *app) usage(cmd *cobra.Command, groups []config.Group) string {
 	}
 	text.WriteString("\nEach setting also has a variable (FRESHET_LOG_LEVEL for --log-level) and a key in the --config file.\n")
 	return text.String()
+}
+
+// declareSwitches tells each parent which of its commands' flags take no value.
+// Otherwise, in `freshet --json status`, the command would count as the flag's value.
+func declareSwitches(parent *cobra.Command) {
+	for _, cmd := range parent.Commands() {
+		declareSwitches(cmd)
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if f.NoOptDefVal != "" && parent.Flags().Lookup(f.Name) == nil {
+				parent.Flags().Bool(f.Name, false, "")
+				parent.Flags().Lookup(f.Name).Hidden = true
+			}
+		})
+	}
+}
+
+func explainFlagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
+		err = fmt.Errorf("%w; an id that starts with a dash goes last, after --", err)
+	}
+	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
 // arguments accepts from least to most arguments; a most below 0 is no limit.

@@ -61,6 +61,8 @@ func (e *evaluate) check(logs []string) error {
 	switch {
 	case e.predictions != "" && len(e.models) > 1:
 		return errors.New("--predictions holds one model's predictions; name one with --model")
+	case e.predictions == "-":
+		return errors.New("--predictions needs a file, because standard output has the results")
 	case len(e.test) == 0 && e.Flags(config.Passes).Changed("epochs") && e.Epochs > 1:
 		return errors.New("--epochs needs --test: without it each event is predicted before it is learned, in one pass")
 	case slices.Contains(logs, "-") && slices.Contains(e.test, "-"):

@@ -79,9 +79,8 @@ func (a *app) root() *cobra.Command {
 		a.recommendCommand(), a.similarCommand(), a.predictCommand(), a.explainCommand(),
 		a.statusCommand(), a.snapshotCommand(),
 	)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
+	declareSwitches(root)
+	root.SetFlagErrorFunc(explainFlagError)
 	return root
 }
 

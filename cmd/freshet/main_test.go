@@ -70,6 +70,19 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 	s.run("__complete predict --model sv", "svdpp")
 }
 
+func TestFlagsGoAnywhere(t *testing.T) {
+	s := newShell(t).withRedis()
+	s.write("clicks.csv", "user,item\n-5,x\nb,x\nb,y\n")
+	servers := " --brokers " + s.env["FRESHET_BROKERS"] + " --topics clicks --redis " + s.env["FRESHET_REDIS"] + " --namespace " + s.env["FRESHET_NAMESPACE"]
+	s.run("--json --skip-invalid evaluate clicks.csv"+servers, `"events":3`)
+	s.run("--json --model covisit recommend --log clicks.csv"+servers+" -- -5", `"id":"y"`, `"fallback":false`)
+	s.run("--json snapshot list"+servers, `"generations"`)
+	s.run("snapshot --json list", `"generations"`)
+	if help := s.run("evaluate --help") + s.run("--help"); strings.Contains(help, "--brokers") || strings.Contains(help, "--force") {
+		t.Errorf("got flags that do nothing in the help:\n%s", help)
+	}
+}
+
 func TestMistakesAreExplained(t *testing.T) {
 	s := newShell(t)
 	s.write("clicks.csv", "user,item\na,x\nb,y\n")
@@ -87,6 +100,9 @@ func TestMistakesAreExplained(t *testing.T) {
 		"evaluate clicks.csv --epochs 5":               "needs --test",
 		"evaluate clicks.csv --plot a.txt":             ".png",
 		"evaluate clicks.csv --predictions clicks.csv": "would be overwritten",
+		"evaluate clicks.csv --predictions -":          "needs a file",
+		"recommend -5 --log clicks.csv":                "after --",
+		"demo --once --namespace shop":                 "unknown flag",
 		"evaluate clicks.csv --config bad.toml":        `unknown key "colour"`,
 		"evaluate clicks.csv --model svdpp":            "needs ratings",
 		"replay clicks.csv --model item-knn --dry-run": "--similarity jaccard",

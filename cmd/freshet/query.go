@@ -42,7 +42,11 @@ func (q *query) command(cmd *cobra.Command, run action) *cobra.Command {
 			if err := q.checkSettings(ctx); err != nil {
 				return err
 			}
-			return run(ctx, args)
+			err := run(ctx, args)
+			if errors.Is(err, online.ErrUnknownItem) || errors.Is(err, online.ErrNoRatings) {
+				return fmt.Errorf("%w (as of the latest checkpoint, which is some seconds behind a running worker)", err)
+			}
+			return err
 		})(ctx, args)
 	}, config.Redis, config.Model, config.Passes, config.Events, config.Files)
 }
@@ -79,6 +83,7 @@ func (q *query) engine(ctx context.Context, part rebuild.Part) (*online.Engine, 
 	if err != nil {
 		return nil, err
 	}
+	recipe.ItemsSuffice = true
 	log, err := q.openLog(q.logs)
 	if err != nil {
 		return nil, err

@@ -77,3 +77,24 @@ func TestIDsCannotControlTheTerminal(t *testing.T) {
 		t.Errorf("got %q, want a personal list without control characters", got)
 	}
 }
+
+func TestACatalogueAloneHasSimilarItems(t *testing.T) {
+	s := newShell(t).withRedis()
+	s.write("items.jsonl", `{"type":"item","item":"dune","tags":["sci-fi"]}
+{"type":"item","item":"emma","tags":["romance"]}
+{"type":"item","item":"solaris","tags":["sci-fi"]}
+`)
+	for _, model := range []string{"blend", "content", "item-knn"} {
+		wantItems(t, model, answer[list](s, "similar dune -n 1 --log items.jsonl --model "+model), []string{"solaris"})
+	}
+	s.fail("replay items.jsonl", "no clicks or ratings")
+}
+
+func TestAnItemNewerThanTheCheckpointIsNotDenied(t *testing.T) {
+	s := newShell(t).withRedis()
+	s.write("clicks.csv", "user,item\na,x\nb,y\n")
+	s.run("replay clicks.csv")
+	for _, line := range []string{"explain a z", "similar z", "predict a x"} {
+		s.fail(line, "as of the latest checkpoint")
+	}
+}

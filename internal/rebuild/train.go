@@ -32,6 +32,8 @@ type Recipe struct {
 	Prepare func(*online.Engine) error
 	// Items are the events of a catalogue file. They apply before the log, and are not counted.
 	Items []online.Event
+	// ItemsSuffice accepts a catalogue with no click or rating, from which similar items can be told.
+	ItemsSuffice bool
 }
 
 // Trained is an engine that has learned a log.
@@ -80,6 +82,10 @@ func (r Recipe) Train(ctx context.Context, source Source) (*Trained, error) {
 	}, start)
 	if err != nil {
 		return nil, err
+	}
+	if r.ItemsSuffice && t.Log.Interactions == 0 && t.Engine.ItemCount() > 0 {
+		_, err = t.Engine.Refit(ctx, r.Epochs) // which the engine was told to expect
+		return t, err
 	}
 	if err := Check(t.Engine, &t.Log); err != nil {
 		return nil, err
