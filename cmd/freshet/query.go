@@ -74,9 +74,32 @@ func (q *query) checkSettings(ctx context.Context) error {
 	return nil
 }
 
+// rankAsWorkers takes a running worker's ranking settings, where no flag gives
+// them, so that an answer holds no item that the stored lists keep out.
+func (q *query) rankAsWorkers(ctx context.Context) error {
+	workers, err := runningWorkers(ctx, q.ns)
+	if err != nil || len(workers) == 0 {
+		return err
+	}
+	theirs, given := workers[0].Ranking, q.Flags(config.Model).Changed
+	if !given("catalog-only") {
+		q.Model.CatalogOnly = theirs.CatalogOnly
+	}
+	if !given("max-item-age") {
+		q.Model.MaxItemAge = theirs.MaxItemAge
+	}
+	if !given("variety") {
+		q.Model.Variety = theirs.Variety
+	}
+	return nil
+}
+
 // engine returns the model of --log, or a part of the live one.
 func (q *query) engine(ctx context.Context, part rebuild.Part) (*online.Engine, error) {
 	if q.ns != nil {
+		if err := q.rankAsWorkers(ctx); err != nil {
+			return nil, err
+		}
 		return q.ns.Load(ctx, checkpoint.Live, q.Model, part)
 	}
 	recipe, err := q.recipe(ctx)

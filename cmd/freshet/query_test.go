@@ -98,3 +98,17 @@ func TestAnItemNewerThanTheCheckpointIsNotDenied(t *testing.T) {
 		s.fail(line, "as of the latest checkpoint")
 	}
 }
+
+func TestRequestsRankAsTheWorkerDoes(t *testing.T) {
+	s := newShell(t).withRedis().withKafka()
+	s.write("clicks.csv", "user,item\na,tea\na,postage\nb,tea\nb,mug\nc,tea\n")
+	s.write("items.csv", "item,title\ntea,Tea\nmug,Mug\n")
+	s.run("send clicks.csv --partitions 1")
+	stop := s.startWorker("--items items.csv --catalog-only")
+	s.await("a worker and its checkpoint", func(st state) bool { return st.Checkpoint.Events == 5 && len(st.Workers) == 1 })
+	for _, line := range []string{"recommend c -n 5", "recommend --session tea", "similar tea -n 5"} {
+		wantItems(t, line, answer[list](s, line), []string{"mug"})
+	}
+	wantEqual(t, "items when the flag says otherwise", len(answer[list](s, "recommend c --catalog-only=false").Items), 2)
+	stop()
+}

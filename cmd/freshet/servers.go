@@ -2,11 +2,16 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"example.com/freshet/consumer/kafka"
 	"example.com/freshet/internal/publish"
 	"example.com/freshet/internal/rebuild"
+	"example.com/freshet/internal/worker"
 )
 
 // withRedis makes an action that needs the namespace.
@@ -34,6 +39,21 @@ func (a *app) reachKafka(ctx context.Context, opts kafka.Options) (*kafka.Client
 		return nil, err
 	}
 	return client, nil
+}
+
+// runningWorkers returns what the workers last said of themselves, in the order of their names.
+func runningWorkers(ctx context.Context, ns *rebuild.Namespace) ([]worker.Stats, error) {
+	reports, err := ns.Workers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	workers := make([]worker.Stats, len(reports))
+	for i, name := range slices.Sorted(maps.Keys(reports)) {
+		if err := json.Unmarshal(reports[name].Data, &workers[i]); err != nil {
+			return nil, fmt.Errorf("the report of worker %s: %w", name, err)
+		}
+	}
+	return workers, nil
 }
 
 func (a *app) listOptions() publish.Options {

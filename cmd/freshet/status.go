@@ -91,15 +91,11 @@ func (a *app) status(ctx context.Context, ns *rebuild.Namespace) (*status, error
 		}
 	}
 
-	reports, err := ns.Workers(ctx)
+	workers, err := runningWorkers(ctx, ns)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(reports)) {
-		var w worker.Stats
-		if err := json.Unmarshal(reports[name].Data, &w); err != nil {
-			return nil, fmt.Errorf("the report of worker %s: %w", name, err)
-		}
+	for _, w := range workers {
 		s.Workers = append(s.Workers, w)
 		for _, warning := range w.Warnings {
 			s.Warnings = append(s.Warnings, "worker "+w.ID+": "+warning)

@@ -28,7 +28,8 @@ type Stats struct {
 	// Warnings are about lost data and about sources that are wrong as a whole.
 	Warnings []string `json:"warnings,omitempty"`
 
-	Model string `json:"model,omitempty"`
+	Model   string  `json:"model,omitempty"`
+	Ranking Ranking `json:"ranking"`
 	// Homes are the partition numbers whose users it holds.
 	Homes []int `json:"homes"`
 	Lag   int64 `json:"lag"`
@@ -46,6 +47,13 @@ type Stats struct {
 	// MemoryBytes is the live heap, and MemoryGrowth its change in bytes an hour, over the last hour.
 	MemoryBytes  int64 `json:"memory_bytes"`
 	MemoryGrowth int64 `json:"memory_growth"`
+}
+
+// Ranking has the settings that shape a worker's lists and are no part of the stored model.
+type Ranking struct {
+	CatalogOnly bool          `json:"catalog_only"`
+	MaxItemAge  time.Duration `json:"max_item_age_ns"`
+	Variety     float64       `json:"variety"`
 }
 
 // Checkpoints describes a worker's commits.
@@ -73,6 +81,7 @@ var Host = sync.OnceValue(func() string {
 // Stats may be called from any goroutine.
 func (w *Worker) Stats() Stats {
 	s := Stats{ID: w.id, Host: Host(), Address: w.config.Address}
+	s.Ranking = Ranking{w.config.Engine.CatalogOnly, w.config.Engine.MaxItemAge, w.config.Engine.Variety}
 	var problems []error
 	if sh := w.share.Load(); sh != nil {
 		e := sh.engine
