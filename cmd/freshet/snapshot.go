@@ -14,6 +14,7 @@ import (
 	"example.com/freshet/config"
 	"example.com/freshet/internal/rebuild"
 	"example.com/freshet/internal/report"
+	"example.com/freshet/internal/worker"
 	"example.com/freshet/online"
 	"example.com/freshet/snapshot/checkpoint"
 )
@@ -104,13 +105,13 @@ func (s *snapshots) export(ctx context.Context, ns *rebuild.Namespace, args []st
 		return err
 	}
 	if args[0] == "-" {
-		return view.Export(ctx, s.out)
+		return view.Export(ctx, s.out, worker.ScratchEngine)
 	}
 	file, err := createFile(args[0], 0o600) // it holds every user's history
 	if err != nil {
 		return err
 	}
-	if err := file.fill(func(w io.Writer) error { return view.Export(ctx, w) }); err != nil {
+	if err := file.fill(func(w io.Writer) error { return view.Export(ctx, w, worker.ScratchEngine) }); err != nil {
 		return err
 	}
 	return s.print(view.Generation, func(p page) {

@@ -42,7 +42,7 @@ func TestLifeOfANamespaceOnEveryKindOfRedis(t *testing.T) {
 		w.check()
 
 		var file bytes.Buffer
-		wantError(t, must(w.store.View(ctx, checkpoint.Live))(t).Export(ctx, &file), nil)
+		wantError(t, must(w.store.View(ctx, checkpoint.Live))(t).Export(ctx, &file, newEngine), nil)
 		w.run(1, a, b)
 		wantError(t, w.store.Promote(ctx, must(w.store.Import(ctx, &file, "import"))(t)), nil)
 		a.wantRefusal(checkpoint.ErrSuperseded)

@@ -27,6 +27,12 @@ func realEngine(t testing.TB, model string) *online.Engine {
 	return must(models.New(opts))(t)
 }
 
+func freshEngines(t testing.TB) checkpoint.NewEngine {
+	return func(settings map[string]string) (checkpoint.Engine, error) {
+		return checkpoint.Of(realEngine(t, settings["model"])), nil
+	}
+}
+
 func ratings(n, users int) []online.Event {
 	random := rand.New(rand.NewPCG(1, 2))
 	events := make([]online.Event, n)
@@ -111,7 +117,7 @@ func TestRestartsDoNotChangeTheRealModel(t *testing.T) {
 func TestRealEnginesShareItemsForgetAndReroute(t *testing.T) {
 	t.Parallel()
 	w, want := newWorld(t, testrig.Redis(t), 2), realEngine(t, "svdpp")
-	fresh := func(map[string]string) (checkpoint.Engine, error) { return checkpoint.Of(realEngine(t, "svdpp")), nil }
+	fresh := freshEngines(t)
 	events := ratings(2000, 200)
 	events[300].User = "the forgotten"
 	events[1500] = online.Event{Kind: online.Forget, User: "the forgotten", Time: events[1500].Time}
@@ -137,6 +143,23 @@ func TestRealEnginesShareItemsForgetAndReroute(t *testing.T) {
 	w.routing.Homes = 3
 	wantError(t, w.store.Reroute(ctx, w.routing, partition, fresh), nil)
 	wantSameHistories(t, w.startReal(t, "svdpp", 0, 1, 2).engine, want)
+}
+
+func TestAnExportLeavesOutForgottenUsers(t *testing.T) {
+	t.Parallel()
+	const user = "the forgotten"
+	url, events := testrig.Redis(t), ratings(200, 20)
+	events[5].User = user
+	from, to := newWorld(t, url, 2), newWorld(t, url, 2)
+	k := from.startReal(t, "svdpp", 0, 1)
+	for some := range slices.Chunk(append(events, online.Event{Kind: online.Forget, User: user}), 50) {
+		k.learn(some)
+	}
+	wantEqual(t, "held by Redis", from.holds(user), true)
+	file := from.exportWith(freshEngines(t))
+	wantEqual(t, "held by the export", bytes.Contains(file, []byte(user)), false)
+	wantError(t, to.store.Promote(ctx, must(to.store.Import(ctx, bytes.NewReader(file), "import"))(t)), nil)
+	wantSameHistories(t, to.startReal(t, "svdpp", 0, 1).engine, k.engine)
 }
 
 // sample is a namespace as Redis holds it, without the namespace in its keys.
@@ -165,7 +188,7 @@ func TestSampleOfFormat1Opens(t *testing.T) {
 			s.Chunks[strings.TrimPrefix(key, w.client.Key(""))] = []byte(data)
 		}
 		wantError(t, os.WriteFile(dump, append(must(json.MarshalIndent(s, "", " "))(t), '\n'), 0o600), nil)
-		wantError(t, os.WriteFile(export, w.export(), 0o600), nil)
+		wantError(t, os.WriteFile(export, w.exportWith(freshEngines(t)), 0o600), nil)
 	}
 
 	var s sample

@@ -44,8 +44,9 @@ type exportHeader struct {
 
 var frameTypes = map[online.ChunkKind]byte{online.CatalogChunk: catalogFrame, online.ItemChunk: itemFrame, online.UserChunk: userFrame}
 
-// Export streams the checkpoint, with the catalogue, as one file.
-func (v *View) Export(ctx context.Context, to io.Writer) error {
+// Export streams the checkpoint, with the catalogue, as one file. Chains that
+// may still hold forgotten users pass through a new engine, a home at a time.
+func (v *View) Export(ctx context.Context, to io.Writer, newEngine NewEngine) error {
 	chunks, err := v.locate(ctx, v.viewed.Current.allHomes())
 	if err != nil {
 		return v.store.unlessMoved(ctx, v.manifest, err)
@@ -67,13 +68,24 @@ func (v *View) Export(ctx context.Context, to io.Writer) error {
 	if err := write(frame{Type: headerFrame}, data); err != nil {
 		return err
 	}
+	emit := func(c online.Chunk) error {
+		return write(frame{Type: frameTypes[c.Kind], Home: uint32(c.Home), FirstShard: uint32(c.FirstShard), LastShard: uint32(c.LastShard)}, c.Data)
+	}
+	scrub := v.manifest.mayHoldForgotten(v.viewed)
 	for _, c := range chunks {
+		if scrub && c.span.kind == online.UserChunk {
+			continue
+		}
 		if data, err = v.store.fetch(ctx, c, data); err != nil {
 			return v.store.unlessMoved(ctx, v.manifest, err)
 		}
-		f := frame{Type: frameTypes[c.span.kind], Home: uint32(c.span.home), FirstShard: uint32(c.FirstShard), LastShard: uint32(c.LastShard)}
-		if err := write(f, data); err != nil {
+		if err := emit(online.Chunk{Kind: c.span.kind, Home: c.span.home, FirstShard: c.FirstShard, LastShard: c.LastShard, Data: data}); err != nil {
 			return err
+		}
+	}
+	if scrub {
+		if err := v.store.rewriteHomes(ctx, newEngine, v.manifest, v.viewed, emit); err != nil {
+			return v.store.unlessMoved(ctx, v.manifest, err)
 		}
 	}
 	_ = write(frame{Type: endFrame}, nil)

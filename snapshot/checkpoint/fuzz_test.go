@@ -28,7 +28,7 @@ func FuzzManifest(f *testing.F) {
 		must(w.client.Redis().HSet(ctx, key, stored).Result())(t)
 		if view, err := w.store.View(ctx, checkpoint.Live); err == nil {
 			_ = view.LoadUser(ctx, newCounter(), "user7", partition)
-			_ = view.Export(ctx, io.Discard)
+			_ = view.Export(ctx, io.Discard, newEngine)
 		}
 		if _, err := w.tryStart(0, 1); err == nil {
 			must(w.store.Generations(ctx))(t)
@@ -46,7 +46,7 @@ func FuzzImport(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file []byte) {
 		for _, file := range [][]byte{file, withChecksums(file)} {
 			if id, err := w.store.Import(ctx, bytes.NewReader(file), "fuzz"); err == nil {
-				wantError(t, must(w.store.View(ctx, id))(t).Export(ctx, io.Discard), nil)
+				wantError(t, must(w.store.View(ctx, id))(t).Export(ctx, io.Discard, newEngine), nil)
 			}
 		}
 	})

@@ -118,9 +118,11 @@ func (w *world) restored(id int) (*counter, error) {
 	return engine, must(w.store.View(ctx, id))(w.t).LoadAll(ctx, engine)
 }
 
-func (w *world) export() []byte {
+func (w *world) export() []byte { return w.exportWith(newEngine) }
+
+func (w *world) exportWith(newEngine checkpoint.NewEngine) []byte {
 	var file bytes.Buffer
-	wantError(w.t, must(w.store.View(ctx, checkpoint.Live))(w.t).Export(ctx, &file), nil)
+	wantError(w.t, must(w.store.View(ctx, checkpoint.Live))(w.t).Export(ctx, &file, newEngine), nil)
 	return file.Bytes()
 }
 

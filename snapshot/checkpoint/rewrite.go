@@ -89,6 +89,17 @@ func (s *Store) rewriteUsers(ctx context.Context, newEngine NewEngine, g *genera
 	})
 }
 
+// rewriteHomes is rewriteUsers for each home of a generation in turn. Users need no items.
+func (s *Store) rewriteHomes(ctx context.Context, newEngine NewEngine, m *manifest, g *generation, emit func(online.Chunk) error) error {
+	for number := range g.Current.Homes {
+		spans := slices.DeleteFunc(m.spans(g.Current, []int{number}), func(sp span) bool { return sp.kind == online.ItemChunk })
+		if err := s.rewriteUsers(ctx, newEngine, g, spans, func(string) int { return number }, emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Scrub rewrites, a home at a time, the generations that are not live and may
 // hold forgotten users, and returns their ids. Commit does the same for the live
 // one. One worker should call it every few minutes; it rewrites a generation at
@@ -117,13 +128,7 @@ func (s *Store) Scrub(ctx context.Context, newEngine NewEngine) (scrubbed []int,
 
 func (s *Store) scrub(ctx context.Context, from *manifest, old *generation, newEngine NewEngine) error {
 	_, err := s.draft(ctx, len(old.Current.Homes), func(emit func(online.Chunk) error) error {
-		for number := range old.Current.Homes {
-			spans := from.spans(old.Current, []int{number})
-			if err := s.rewriteUsers(ctx, newEngine, old, spans, func(string) int { return number }, emit); err != nil {
-				return err
-			}
-		}
-		return nil
+		return s.rewriteHomes(ctx, newEngine, from, old, emit)
 	}, func(m *manifest, b *batch, set fields) error {
 		g := m.generation(old.ID)
 		if g == nil || g.ID == m.Live || g.Current.Sequence != old.Current.Sequence {
