@@ -22,7 +22,7 @@ func TestRunServesAtTheAddressThatItReports(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		closeQuietly(response.Body)
+		_ = response.Body.Close()
 		wantEqual(t, "status with "+credentials, response.StatusCode, want)
 	}
 }
