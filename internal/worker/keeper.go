@@ -16,11 +16,8 @@ import (
 const (
 	// pullEvery is how often a worker looks for others' commits, and for a promotion.
 	pullEvery = 250 * time.Millisecond
-	// Checkpoints are how workers share what they learn of items, so among
-	// several they come at least this often.
-	sharedEvery = 2 * time.Second
-	flushTime   = 10 * time.Second
-	tidyEvery   = 2 * time.Minute
+	flushTime = 10 * time.Second
+	tidyEvery = 2 * time.Minute
 )
 
 // keep checkpoints the share, and takes in what other workers commit.
@@ -29,10 +26,7 @@ func (s *session) keep(ctx context.Context) error {
 	// A commit that is cut short has to be done again by finish.
 	lasting, cancel := outlive(ctx, lastCommitTime)
 	defer cancel()
-	every := w.config.CheckpointEvery
-	if !sh.lone() {
-		every = min(every, sharedEvery)
-	}
+	every := sh.interval(w.config.CheckpointEvery)
 	// The first comes early: whoever has just started a worker is about to ask for its status.
 	next, retry := time.Now().Add(every/5), newBackoff()
 	listed := sh.listed()
@@ -44,6 +38,7 @@ func (s *session) keep(ctx context.Context) error {
 		// Other workers have lists to strip of an item that is withdrawn here.
 		if now, listing := time.Now(), sh.listed(); now.After(next) || !sh.lone() && listing != listed {
 			if err = s.checkpoint(lasting); err == nil {
+				every = sh.interval(w.config.CheckpointEvery)
 				// However long a commit takes, half the time is left to the rest.
 				next, listed = now.Add(max(every, 2*time.Since(now))), sh.listed()
 				w.monitor.note(storeHealth, nil)
@@ -66,6 +61,19 @@ func (s *session) keep(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// interval is the time until the next checkpoint. Checkpoints are how several
+// workers share what they learn of items, so they come sooner while that is
+// cheap. Each worker loads what all the others write, and a longer wait saves
+// writing the same rows again.
+func (s *share) interval(longest time.Duration) time.Duration {
+	const soonest, latest, cheapBytesASecond = 2 * time.Second, 5 * time.Second, 2 << 20
+	if s.lone() {
+		return longest
+	}
+	allBytes := float64(s.itemBytes) * float64(s.routing.Homes) / float64(len(s.homes))
+	return min(longest, latest, max(soonest, time.Duration(allBytes/cheapBytesASecond*float64(time.Second))))
 }
 
 // listed changes whenever an item is withdrawn or returns.
@@ -144,6 +152,7 @@ func (s *share) commit(ctx context.Context) (at []kafka.Position, err error) {
 	if err != nil {
 		return nil, s.reportLoss(err)
 	}
+	s.itemBytes = result.ItemBytes
 	s.monitor.committed(result, s.writer.Generation(), time.Since(start))
 	if result.Sequence == 0 {
 		return nil, nil

@@ -35,6 +35,8 @@ type share struct {
 	// writing guards the writer. It is taken before mu.
 	writing sync.Mutex
 	writer  *checkpoint.Writer
+	// itemBytes is the size of the latest commit's item chunks.
+	itemBytes int64
 
 	// mu keeps the engine and the ledger at the same record.
 	mu          sync.Mutex
