@@ -8,10 +8,13 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
 	"example.com/freshet/internal/worker"
+	"example.com/freshet/online"
+	"example.com/freshet/online/models"
 	"example.com/freshet/snapshot/checkpoint"
 )
 
@@ -204,5 +207,16 @@ func TestMeasureMillionUsers(t *testing.T) {
 	if paused > 0.01 || peak >= 5<<30 || compactions == 0 {
 		t.Error("want a pause of 1% or less, Redis under 5 GiB, and a compaction")
 	}
-	r.usageAtRest()
+	w.stop()
+	view := must(r.covering())
+	e, start := must(models.New(must(online.DefaultOptions().WithSettings(view.Settings)))), ownCPU()
+	check(view.LoadItems(t.Context(), e))
+	t.Logf("the checkpoint has %d MiB of users and %d MiB of items; loading the items takes %.1f CPU-seconds",
+		view.UserBytes>>20, view.ItemBytes>>20, (ownCPU() - start).Seconds())
+}
+
+func ownCPU() time.Duration {
+	var used syscall.Rusage
+	check(syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
