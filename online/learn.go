@@ -159,16 +159,22 @@ type learner struct {
 	user   User
 	step   Step
 	nobody userState
+	queue  []upcoming
 	stale  []staleUser
 	tally  Quality
 }
 
 // learnShare learns the events of every one in so many shards.
 func (l *learner) learnShare(run []admitted, share, of int) {
+	l.queue = l.queue[:0]
 	for i := range run {
 		if a := &run[i]; int(a.shard)*of/Shards == share {
-			l.learn(a)
+			l.queue = append(l.queue, upcoming{admitted: a})
 		}
+	}
+	for i := range l.queue {
+		l.lookAhead(l.queue[i:])
+		l.learn(l.queue[i].admitted)
 	}
 	if l.engine.outbox.listSize != 0 {
 		l.engine.outbox.add(l.stale, l.tally)

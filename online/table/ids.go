@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/zeebo/xxh3"
+
+	"example.com/freshet/online/internal/kernel"
 )
 
 const (
@@ -81,6 +83,19 @@ func (t *IDs) probe(id string, key uint64) int {
 func (t *IDs) Find(id string, key uint64) (slot uint32, found bool) {
 	c := t.cells[t.probe(id, key)]
 	return c.slot, c.key != 0
+}
+
+// Expect says that a key will be looked up soon.
+func (t *IDs) Expect(key uint64) { kernel.Prefetch(t.cells[t.home(key):][:1]) }
+
+// Guess returns the slot that a key probably has, without reading any id.
+func (t *IDs) Guess(key uint64) (slot uint32, found bool) {
+	for i := t.home(key); t.cells[i].key != 0; i = (i + 1) & (len(t.cells) - 1) {
+		if t.cells[i].key == key {
+			return t.cells[i].slot, true
+		}
+	}
+	return 0, false
 }
 
 // Add returns the slot of an id, giving it one if it is new.

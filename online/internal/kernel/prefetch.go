@@ -1,0 +1,13 @@
+package kernel
+
+//go:generate go run -C gen . -family prefetch -pkg kernel -out ../prefetch_amd64.s -stubs ../prefetch_amd64.go
+
+import "unsafe"
+
+// Prefetch asks the processor to bring values into its cache. It reads nothing,
+// so it needs no lock. Where there is no assembly it does nothing.
+func Prefetch[T any](values []T) {
+	if len(values) > 0 {
+		prefetch(uintptr(unsafe.Pointer(&values[0])), uintptr(len(values))*unsafe.Sizeof(values[0]))
+	}
+}

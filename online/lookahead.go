@@ -1,0 +1,52 @@
+package online
+
+import "example.com/freshet/online/internal/kernel"
+
+// upcoming is an event that a learner is about to reach.
+type upcoming struct {
+	*admitted
+	// found says that the user is probably in this slot.
+	found bool
+	slot  uint32
+}
+
+// lookAhead fetches the users of the next few events into the cache. With many
+// users, waiting for memory would cost more than the arithmetic. Each link of
+// the chain from id to history is fetched one event before it is followed.
+//
+// It takes no lock: only this learner changes what it reads of its shards.
+func (l *learner) lookAhead(next []upcoming) {
+	if len(next) < 5 {
+		return
+	}
+	shards := &l.engine.shards
+	if x := &next[4]; x.userKey != next[3].userKey {
+		shards[x.shard].ids.Expect(x.userKey)
+	}
+	if x := &next[3]; x.userKey != next[2].userKey {
+		s := &shards[x.shard]
+		if x.slot, x.found = s.ids.Guess(x.userKey); x.found {
+			kernel.Prefetch(s.states.Row(x.slot))
+		}
+	}
+	if x := &next[2]; x.found {
+		s := &shards[x.shard]
+		state := s.states.At(x.slot)
+		for i := range s.columns {
+			if state.present&(1<<i) != 0 {
+				kernel.Prefetch(s.columns[i].Row(x.slot))
+			}
+		}
+		if n := len(state.entries); n <= linearSearchLimit {
+			kernel.Prefetch(state.entries)
+		} else {
+			kernel.Prefetch(state.entries[n-2 : min(n+1, cap(state.entries))])
+		}
+	}
+	if x := &next[1]; x.found {
+		if state := shards[x.shard].states.At(x.slot); len(state.entries) > linearSearchLimit {
+			index := state.more.index
+			kernel.Prefetch(index[cellOf(x.item, len(index)-1):][:1])
+		}
+	}
+}
