@@ -3,6 +3,7 @@ package online
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/freshet/online/table"
 )
@@ -62,25 +63,16 @@ type chunkWriter struct {
 	table.Writer
 	Chunk
 	engine *Engine
-	index  map[Item]uint32
-	ids    table.Writer
+	items  table.Numbering
 }
 
 func (e *Engine) newChunkWriter(kind ChunkKind, home int) *chunkWriter {
-	return &chunkWriter{Chunk: Chunk{Kind: kind, Home: home}, engine: e, index: map[Item]uint32{}}
+	return &chunkWriter{Chunk: Chunk{Kind: kind, Home: home}, engine: e}
 }
 
-func (w *chunkWriter) size() int { return len(w.Writer.Data) + len(w.ids.Data) }
+func (w *chunkWriter) size() int { return len(w.Writer.Data) }
 
-func (w *chunkWriter) item(item Item) {
-	i, ok := w.index[item]
-	if !ok {
-		i = uint32(len(w.index))
-		w.index[item] = i
-		w.ids.Text(w.engine.items.ids.Name(item))
-	}
-	w.Uint(uint64(i))
-}
+func (w *chunkWriter) item(item Item) { w.Uint(uint64(w.items.Of(item))) }
 
 // flush emits what has been written, if it is at least this long, and starts afresh.
 func (w *chunkWriter) flush(atLeast int, buffer *[]byte, emit func(Chunk) error) error {
@@ -93,10 +85,13 @@ func (w *chunkWriter) flush(atLeast int, buffer *[]byte, emit func(Chunk) error)
 	if w.Kind != CatalogChunk {
 		out.Text(w.engine.layout)
 	}
-	out.Len(len(w.index))
-	*buffer = append(append(out.Data, w.ids.Data...), w.Writer.Data...)
-	w.Writer.Data, w.ids.Data = w.Writer.Data[:0], w.ids.Data[:0]
-	clear(w.index)
+	out.Len(len(w.items.Slots))
+	for _, item := range w.items.Slots {
+		out.Text(w.engine.items.ids.Name(item))
+	}
+	*buffer = append(out.Data, w.Writer.Data...)
+	w.Writer.Data = w.Writer.Data[:0]
+	w.items.Reset()
 	chunk := w.Chunk
 	chunk.Data = *buffer
 	return emit(chunk)
@@ -125,18 +120,24 @@ func (r *chunkReader) readHeader(layout string) error {
 }
 
 func (r *chunkReader) readIDs(e *Engine) {
-	ids := make([]string, r.Len(2))
-	for i := range ids {
-		if ids[i] = r.Text(); ids[i] == "" {
-			r.Fail()
-			return
+	r.items = make([]Item, r.Len(2))
+	// The ids are looked up a few at a time, so that their cache misses overlap.
+	var ids [64]string
+	for items := range slices.Chunk(r.items, len(ids)) {
+		for i := range items {
+			if ids[i] = r.Borrow(); ids[i] == "" {
+				r.Fail()
+				return
+			}
 		}
-	}
-	r.items = make([]Item, len(ids))
-	e.front.Lock()
-	defer e.front.Unlock()
-	for i, id := range ids {
-		r.items[i] = e.items.add(id)
+		e.front.Lock()
+		for _, id := range ids[:len(items)] {
+			e.items.ids.Expect(table.Key(id))
+		}
+		for i := range items {
+			items[i] = e.items.add(ids[i])
+		}
+		e.front.Unlock()
 	}
 }
 

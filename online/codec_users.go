@@ -146,10 +146,10 @@ func (w *chunkWriter) user(id string, state *userState, rows []float32) {
 
 func (e *Engine) loadUsers(r *chunkReader, keep func(string) bool) {
 	var rows []float32
+	var state userState
 	for len(r.Rest()) > 0 {
 		tag, id := r.Uint(), r.Text()
-		var state userState
-		if tag == recordUser {
+		if state = (userState{}); tag == recordUser {
 			rows = e.readUser(r, &state, rows[:0])
 		}
 		if tag != recordUser && tag != recordUserGone || id == "" || r.Err != nil {

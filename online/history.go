@@ -142,8 +142,12 @@ func (h *history) reindex() {
 func (h *history) add(item Item) int {
 	i := len(h.entries)
 	if i == cap(h.entries) {
-		// Growing by half wastes less than append's doubling, and most of a worker's memory is here.
-		h.entries = append(slices.Grow([]Entry(nil), i+max(i/2, 4)), h.entries...)
+		// Most of a worker's memory is in short histories, so they grow in small steps.
+		more := 4
+		if i >= linearSearchLimit {
+			more = i / 2
+		}
+		h.entries = append(slices.Grow([]Entry(nil), i+more), h.entries...)
 	}
 	h.entries = append(h.entries, Entry{Item: item})
 	switch {

@@ -41,5 +41,5 @@ func (r *ranker) diversify(n int) {
 			likeness[i] = max(likeness[i], tags, kernel.Dot(vector(pick), vector(i)))
 		}
 	}
-	r.best = append(best[:0], chosen...)
+	r.best = best[:copy(best, chosen)]
 }

@@ -4,7 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
 )
 
 // Writer appends values to a buffer: numbers as varints, floats as little-endian bits.
@@ -42,10 +46,20 @@ func (w *Writer) Float(v float32) {
 // Floats writes values, without their number.
 func (w *Writer) Floats(values []float32) {
 	start := len(w.Data)
-	w.Data = slices.Grow(w.Data, 4*len(values))[:start+4*len(values)]
-	out := w.Data[start:]
-	for i, v := range values {
-		binary.LittleEndian.PutUint32(out[4*i:4*i+4], math.Float32bits(v))
+	w.Data = append(w.Data, bytesOf(values)...)
+	toLittleEndian(w.Data[start:])
+}
+
+func bytesOf(values []float32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
+}
+
+// toLittleEndian converts floats between this processor's byte order and the stored one.
+func toLittleEndian(floats []byte) {
+	if cpu.IsBigEndian {
+		for float := range slices.Chunk(floats, 4) {
+			slices.Reverse(float)
+		}
 	}
 }
 
@@ -68,9 +82,16 @@ func (r *Reader) Fail() { r.at, r.Err = len(r.Data), ErrMalformed }
 
 // Uint reads an unsigned number.
 func (r *Reader) Uint() uint64 {
-	if r.at < len(r.Data) && r.Data[r.at] < 0x80 {
-		r.at++
-		return uint64(r.Data[r.at-1])
+	// Lengths are unpredictable, so up to eight bytes are read without branching on them.
+	if len(r.Data)-r.at >= 8 {
+		word := binary.LittleEndian.Uint64(r.Data[r.at:])
+		if ends := ^word & 0x8080808080808080; ends != 0 {
+			r.at += bits.TrailingZeros64(ends)/8 + 1
+			word &= ends ^ (ends - 1)
+			word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
+			word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
+			return word&0x000000000fffffff | word&0x0fffffff00000000>>4
+		}
 	}
 	n, size := binary.Uvarint(r.Rest())
 	if size <= 0 {
@@ -116,6 +137,12 @@ func (r *Reader) take(n int) []byte {
 // Text reads a string.
 func (r *Reader) Text() string { return string(r.take(r.Len(1))) }
 
+// Borrow reads a string without copying it. It lasts only while Data is unchanged.
+func (r *Reader) Borrow() string {
+	text := r.take(r.Len(1))
+	return unsafe.String(unsafe.SliceData(text), len(text))
+}
+
 // Float reads one value.
 func (r *Reader) Float() float32 {
 	var v [1]float32
@@ -125,8 +152,6 @@ func (r *Reader) Float() float32 {
 
 // Floats fills values.
 func (r *Reader) Floats(values []float32) {
-	in := r.take(4 * len(values))
-	for i := range len(in) / 4 {
-		values[i] = math.Float32frombits(binary.LittleEndian.Uint32(in[4*i : 4*i+4]))
-	}
+	copy(bytesOf(values), r.take(4*len(values)))
+	toLittleEndian(bytesOf(values))
 }

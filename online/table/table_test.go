@@ -49,6 +49,27 @@ func TestIntegersAreExact(t *testing.T) {
 	})
 }
 
+func TestReaderReadsWhatWasWritten(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		numbers, floats := rapid.SliceOf(rapid.Uint64()).Draw(t, "numbers"), rapid.SliceOf(rapid.Float32()).Draw(t, "floats")
+		var w table.Writer
+		for _, n := range numbers {
+			w.Uint(n)
+		}
+		w.Floats(floats)
+		r := table.Reader{Data: w.Data}
+		for _, want := range numbers {
+			if got := r.Uint(); got != want {
+				t.Fatalf("got %d, want %d", got, want)
+			}
+		}
+		got := make([]float32, len(floats))
+		if r.Floats(got); !slices.Equal(got, floats) || r.Err != nil || len(r.Rest()) != 0 {
+			t.Fatalf("got %v, %v; want %v", got, r.Err, floats)
+		}
+	})
+}
+
 func TestStepNeverOvershoots(t *testing.T) {
 	mine := []float32{13, 11, 12, 10, 7}
 	table.Step(mine, []float32{10, 10, 10, 10, 10}, []float32{12, 14, 9, 8, 10})
