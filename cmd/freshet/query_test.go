@@ -112,3 +112,17 @@ func TestRequestsRankAsTheWorkerDoes(t *testing.T) {
 	wantEqual(t, "items when the flag says otherwise", len(answer[list](s, "recommend c --catalog-only=false").Items), 2)
 	stop()
 }
+
+func TestTheDefaultModelRanksAlikeOnAnyScale(t *testing.T) {
+	s := newShell(t)
+	events := films(1500)
+	s.writeLog("stars.jsonl", events)
+	for i := range events {
+		events[i].Value /= 5
+	}
+	s.writeLog("fifths.jsonl", events)
+	for _, epochs := range []string{"1", "auto"} {
+		ask := "recommend " + lastUser + " -n 10 --epochs " + epochs + " --log "
+		wantItems(t, "with epochs "+epochs, answer[list](s, ask+"fifths.jsonl"), answer[list](s, ask+"stars.jsonl").ids())
+	}
+}
