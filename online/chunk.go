@@ -54,7 +54,7 @@ var (
 	// ErrNewerFormat says that a later release wrote a chunk.
 	ErrNewerFormat = errors.New("written by a newer release of Freshet")
 	// ErrOtherModel says that a chunk holds the state of a different model.
-	ErrOtherModel = errors.New("written for a different model")
+	ErrOtherModel = errors.New("written for a different model, or another release of it; run that one, or rebuild with `freshet replay`")
 )
 
 // chunkWriter builds chunks of one kind. Items are written as indexes into the

@@ -3,6 +3,7 @@ package online_test
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"example.com/freshet/online"
@@ -34,8 +35,8 @@ func TestChunksHoldOneHomeAndSayWhichShards(t *testing.T) {
 func TestLoadRefusesAnotherModelAndANewerFormat(t *testing.T) {
 	chunk := modeltest.Commit(t, trainedToy(t), online.Whole)[0]
 	other := toyEngine(t, func(o *online.Options) { o.Factors = 9 })
-	if err := other.Load(chunk, nil); !errors.Is(err, online.ErrOtherModel) {
-		t.Errorf("got %v, want %v", err, online.ErrOtherModel)
+	if err := other.Load(chunk, nil); !errors.Is(err, online.ErrOtherModel) || !strings.Contains(err.Error(), "freshet replay") {
+		t.Errorf("got %v, want %v, with the way out", err, online.ErrOtherModel)
 	}
 	chunk[0] = online.ChunkVersion + 1
 	if err := toyEngine(t).Load(chunk, nil); !errors.Is(err, online.ErrNewerFormat) {
