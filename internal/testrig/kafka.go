@@ -60,13 +60,6 @@ func (s *KafkaServer) Kill() {
 	s.run("kill")
 }
 
-// Restart is Stop and then Start.
-func (s *KafkaServer) Restart() {
-	s.t.Helper()
-	s.Stop()
-	s.Start()
-}
-
 func (s *KafkaServer) run(command string) string {
 	s.t.Helper()
 	_, source, _, _ := runtime.Caller(0)

@@ -110,13 +110,6 @@ func (s *RedisServer) Stop() { s.end(os.Interrupt) }
 // Kill ends the server at once.
 func (s *RedisServer) Kill() { s.end(os.Kill) }
 
-// Restart stops and starts the server.
-func (s *RedisServer) Restart() {
-	s.t.Helper()
-	s.Stop()
-	s.Start()
-}
-
 func (s *RedisServer) end(signal os.Signal) {
 	if s.process != nil && s.process.Process != nil {
 		_ = s.process.Process.Signal(signal)

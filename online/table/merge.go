@@ -33,9 +33,6 @@ func Mean(mine, _, theirs []float32) {
 	}
 }
 
-// Latest keeps this worker's row, which will be committed later.
-func Latest(_, _, _ []float32) {}
-
 // Min keeps the smaller of each pair of values.
 func Min(mine, _, theirs []float32) {
 	for i := range mine {
@@ -78,9 +75,6 @@ func PutInt(row []float32, n int64) { row[1], row[0] = float32(n>>24), float32(n
 
 // SumInt is Sum for one integer.
 func SumInt(mine, base, theirs []float32) { PutInt(mine, Int(theirs)+Int(mine)-Int(base)) }
-
-// MaxInt is Max for one integer.
-func MaxInt(mine, _, theirs []float32) { PutInt(mine, max(Int(mine), Int(theirs))) }
 
 // MinInt is Min for one integer.
 func MinInt(mine, _, theirs []float32) { PutInt(mine, min(Int(mine), Int(theirs))) }

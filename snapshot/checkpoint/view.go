@@ -137,7 +137,7 @@ func (v *View) AddUser(ctx context.Context, engine Loader, user string, partitio
 }
 
 func (v *View) loadUser(ctx context.Context, engine Loader, user string, partitioner Partitioner, withItems bool) error {
-	shard := int(online.ShardOf(user))
+	shard := online.ShardOf(user)
 	return v.load(ctx, engine, []int{partitioner.under(v.Routing)(user)},
 		func(other string) bool { return other == user },
 		func(c located) bool {
