@@ -65,18 +65,19 @@ func TestPromoteAndRollBackUnderTraffic(t *testing.T) {
 		r.grow(workers)
 		r.exact()
 		stopWatching := r.watchLists()
-		live, last := 1, 1
+		last := 1
 		for range form(1, 4) {
 			for _, args := range [][]string{{"replay", r.logFile(history), "--factors", "16"}, {"replay", "--from-kafka"}} {
 				for _, step := range [][]string{args, {"snapshot", "rollback"}} {
 					stop := r.traffic(500)
 					r.pause(500 * time.Millisecond)
 					r.run(step...)
-					if live = 1; step[0] == "replay" {
+					if step[0] == "replay" {
 						last++
-						live = last
+						r.runs(last)
+					} else {
+						r.runs(1)
 					}
-					r.runs(live)
 					stop()
 					r.exact()
 				}
