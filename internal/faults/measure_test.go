@@ -137,7 +137,13 @@ func TestMeasureSoak(t *testing.T) {
 	for p := range periods {
 		for step := range steps {
 			c.send(perPeriod/steps, next)
-			s := w.await("the worker", func(s worker.Stats) bool { return s.Counts.Events >= r.truth.events-int64(3*perPeriod/steps) })
+			s := w.await("the worker", func(s worker.Stats) bool {
+				// A worker that is always behind would write few lists, and Redis is to hold them all.
+				if step%10 == 9 {
+					return s.Counts.Events == r.truth.events && s.Lists.Backlog == 0
+				}
+				return s.Counts.Events >= r.truth.events-int64(3*perPeriod/steps)
+			})
 			if step >= steps/2 {
 				const weight = 1.0 / (steps / 2) / (1 << 20)
 				heap[p] += weight * float64(s.MemoryBytes)
