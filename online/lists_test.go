@@ -167,6 +167,8 @@ func TestQualityComparesEventsWithServedLists(t *testing.T) {
 	e.Learn(modeltest.Stream(1, 1500))
 	user, list := modeltest.User(1), []string{}
 	e.Lists([]string{user}, 20, func(_ string, items []online.Scored, _ bool) { list = ids(items) })
+	learn(e, click(user, list[0], 0)) // not scored: there is no popular list yet
+	e.Popular(20)
 	learn(e, click(user, list[9], 0), click(user, list[10], 0), click(user, list[9], 0))
 	if got := e.Quality(); got.Scored != 2 || got.Hits != 1 || got.Rated == 0 {
 		t.Errorf("got %+v, want 1 hit in 2, and some ratings", got)

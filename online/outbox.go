@@ -78,7 +78,8 @@ func (l *learner) follow() {
 		u.state.queued = true
 		l.stale = append(l.stale, staleUser{u.shard.ids.Name(u.slot), u.shard, u.slot})
 	}
-	if u.state.served && (step.Earlier == nil || !step.Earlier.Had()) {
+	// Without a popular list to compare with, counting would flatter the model.
+	if popular := e.outbox.popular.Load(); popular != nil && u.state.served && (step.Earlier == nil || !step.Earlier.Had()) {
 		hit := func(list []Item) int64 {
 			if slices.Contains(list[:min(len(list), hitDepth)], step.Item) {
 				return 1
@@ -87,9 +88,7 @@ func (l *learner) follow() {
 		}
 		l.tally.Scored++
 		l.tally.Hits += hit(u.shard.served.Row(u.slot))
-		if popular := e.outbox.popular.Load(); popular != nil {
-			l.tally.PopularHits += hit(*popular)
-		}
+		l.tally.PopularHits += hit(*popular)
 	}
 	if step.Rated && e.can.Predictor != nil && step.Seq%ratingSample == 0 {
 		miss := float64(u.Scale.Tame(e.can.Predict(u, step.Item)) - step.Rating)
