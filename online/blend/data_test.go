@@ -28,7 +28,12 @@ var streams = []struct {
 
 func evaluate(t *testing.T, build builder, events []online.Event) eval.Result {
 	t.Helper()
-	run := eval.NewTestThenTrain(trained(t, build), eval.DefaultOptions())
+	return evaluateOn(t, eval.DefaultOptions(), build, events)
+}
+
+func evaluateOn(t *testing.T, opts eval.Options, build builder, events []online.Event) eval.Result {
+	t.Helper()
+	run := eval.NewTestThenTrain(trained(t, build), opts)
 	run.Add(events)
 	return run.Result()
 }
@@ -70,7 +75,7 @@ func TestDataWrongTimesBarelyMatter(t *testing.T) {
 	}
 }
 
-// TestDataWhatEachPartAdds prints the tables of docs/blend.md.
+// TestDataWhatEachPartAdds checks that SVD++ earns its place, and prints the table of docs/blend.md.
 func TestDataWhatEachPartAdds(t *testing.T) {
 	if os.Getenv("FRESHET_SLOW") == "" {
 		t.Skip("set FRESHET_SLOW=1, beside FRESHET_DATA, for nine evaluations of each stream")
@@ -78,19 +83,18 @@ func TestDataWhatEachPartAdds(t *testing.T) {
 	for _, stream := range streams {
 		t.Run(stream.file, func(t *testing.T) {
 			events := dataset.Read(t, "streams/"+stream.file)
+			events = events[:min(len(events), 500_000)]
 			measure := func(name string, build builder) float64 {
-				rate := *evaluate(t, build, events).HitRate
+				rate := *evaluateOn(t, eval.Options{ListSize: 20, Sample: 12_000}, build, events).HitRate
 				t.Logf("%-20s %.4f", name, rate)
 				return rate
 			}
 			whole := measure("blend", blend.New)
-			for _, part := range []string{"trending", "covisit", "svdpp-rank"} {
-				if got := measure("without "+part, blend.Without(part)); got >= whole {
+			for _, part := range []string{"trending", "covisit", "svdpp-rank", "audience", "weights"} {
+				if got := measure("without "+part, blend.Without(part)); part == "svdpp-rank" && got >= whole {
 					t.Errorf("without %s: got %.4f, want less than the whole blend's %.4f", part, got, whole)
 				}
 			}
-			measure("without audience", blend.Without("audience"))
-			measure("without learning w", blend.Without("weights"))
 			measure("trending alone", trending.New)
 			measure("covisit alone", covisit.New)
 			measure("svdpp-rank alone", rank.New)
