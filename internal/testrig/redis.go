@@ -104,15 +104,10 @@ func (s *RedisServer) Start() {
 	}
 }
 
-// Stop shuts the server down cleanly.
-func (s *RedisServer) Stop() { s.end(os.Interrupt) }
-
 // Kill ends the server at once.
-func (s *RedisServer) Kill() { s.end(os.Kill) }
-
-func (s *RedisServer) end(signal os.Signal) {
+func (s *RedisServer) Kill() {
 	if s.process != nil && s.process.Process != nil {
-		_ = s.process.Process.Signal(signal)
+		_ = s.process.Process.Kill()
 		_ = s.process.Wait()
 	}
 	s.process = nil
