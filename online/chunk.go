@@ -89,7 +89,8 @@ func (w *chunkWriter) flush(atLeast int, buffer *[]byte, emit func(Chunk) error)
 	for _, item := range w.items.Slots {
 		out.Text(w.engine.items.ids.Name(item))
 	}
-	*buffer = append(out.Data, w.Writer.Data...)
+	out.Data = append(out.Data, w.Writer.Data...)
+	*buffer = out.Data
 	w.Writer.Data = w.Writer.Data[:0]
 	w.items.Reset()
 	chunk := w.Chunk

@@ -14,3 +14,9 @@ func fastest() Path {
 		return AVX2
 	}
 }
+
+// The assembly jumps to these on the portable path, which linters cannot see.
+var _ = []any{
+	dotPortable, axpyPortable, scalePortable, axpbyPortable, findPortable, exp2ScaledPortable, logEachPortable,
+	scanPortable, forecastPortable, correctPortable, addProductPortable, descendPortable,
+}
