@@ -14,7 +14,7 @@ type ChunkKind uint8
 const (
 	// UserChunk holds users of one home.
 	UserChunk ChunkKind = iota
-	// ItemChunk holds item rows. The first of a cut also holds the stream's state.
+	// ItemChunk holds item rows. One of a cut also holds the stream's state.
 	ItemChunk
 	// CatalogChunk holds listings and the record of forgotten users. It suits
 	// any model, and such chunks may be loaded in any order.
@@ -29,7 +29,10 @@ type Chunk struct {
 	// Home, FirstShard and LastShard say which users a UserChunk may hold.
 	Home                  int
 	FirstShard, LastShard int
-	Data                  []byte
+	// Unchanged marks an ItemChunk of a whole cut that only repeats what was
+	// committed before. An engine that has loaded all of that can do without it.
+	Unchanged bool
+	Data      []byte
 }
 
 const (

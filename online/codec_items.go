@@ -13,13 +13,17 @@ func (c *Cut) encodeItems(flush flusher) error {
 	for id := range c.journal.rows {
 		columns[id.item()] |= 1 << id.column()
 	}
-	w := c.engine.newChunkWriter(ItemChunk, 0)
+	changed, unchanged := c.engine.newChunkWriter(ItemChunk, 0), c.engine.newChunkWriter(ItemChunk, 0)
+	unchanged.Unchanged = true
 	if c.moved || c.opts.WholeItems {
-		w.stream(c.stream)
+		changed.stream(c.stream)
 	}
 	for item := Global; item < c.slots; item++ {
-		if columns[item] == 0 && !c.opts.WholeItems {
-			continue
+		w := changed
+		if columns[item] == 0 {
+			if w = unchanged; !c.opts.WholeItems {
+				continue
+			}
 		}
 		t.stats.Lock(item)
 		w.itemRows(item, columns[item], c.opts.WholeItems)
@@ -28,7 +32,10 @@ func (c *Cut) encodeItems(flush flusher) error {
 			return err
 		}
 	}
-	return flush(w, 0)
+	if err := flush(changed, 0); err != nil {
+		return err
+	}
+	return flush(unchanged, 0)
 }
 
 // itemRows writes a locked item's changed rows, or with whole all that it had at the cut.

@@ -32,6 +32,8 @@ type chunk struct {
 	Sum        string `json:"sum"`
 	FirstShard int    `json:"first,omitempty"`
 	LastShard  int    `json:"last,omitempty"`
+	// Unchanged says that it only repeats the chain that was restarted.
+	Unchanged bool `json:"unchanged,omitempty"`
 }
 
 func (c chunk) valid() bool {
@@ -86,7 +88,7 @@ func (c *chain) extend(seg segment, set fields) {
 
 // restart replaces the chain with one that begins with a whole copy.
 func (c *chain) restart(seg segment, began uint64, set fields) {
-	*c = chain{Began: began, Follows: c.ID}
+	*c = chain{Began: began, Follows: c.ID, After: c.Length}
 	c.extend(seg, set)
 }
 
@@ -110,7 +112,7 @@ func (s *Store) newBatch(base uint64, homes int) *batch {
 func (b *batch) segment(chunks []chunk) segment { return segment{b.id, chunks} }
 
 func (b *batch) add(ctx context.Context, in online.Chunk) error {
-	c := chunk{Number: b.count, Size: len(in.Data), Sum: checksum(in.Data)}
+	c := chunk{Number: b.count, Size: len(in.Data), Sum: checksum(in.Data), Unchanged: in.Unchanged}
 	b.count++
 	switch in.Kind {
 	case online.ItemChunk:

@@ -16,6 +16,7 @@ import (
 	"example.com/freshet/internal/testrig"
 	"example.com/freshet/online"
 	"example.com/freshet/online/models"
+	"example.com/freshet/online/modeltest"
 	"example.com/freshet/snapshot/checkpoint"
 )
 
@@ -143,6 +144,40 @@ func TestRealEnginesShareItemsForgetAndReroute(t *testing.T) {
 	w.routing.Homes = 3
 	wantError(t, w.store.Reroute(ctx, w.routing, partition, fresh), nil)
 	wantSameHistories(t, w.startReal(t, "svdpp", 0, 1, 2).engine, want)
+}
+
+type countingLoader struct {
+	*online.Engine
+	bytes int64
+}
+
+func (l *countingLoader) Load(data []byte, keep func(string) bool) error {
+	l.bytes += int64(len(data))
+	return l.Engine.Load(data, keep)
+}
+
+func TestFollowersSkipOnlyTheItemsThatTheyHave(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, testrig.Redis(t), 2)
+	events := slices.DeleteFunc(ratings(6000, 2000), func(e online.Event) bool { return partition(w.routing, e.User) != 0 })
+	writer, loader := w.startReal(t, "svdpp", 0), &countingLoader{Engine: realEngine(t, "svdpp")}
+	follower := must(w.store.Claim(ctx, checkpoint.Claim{Homes: []int{1}, Routing: w.routing, Partitioner: partition, Settings: loader.Settings()}))(t)
+	must(follower.Restore(ctx, loader))(t)
+	writer.learn(events[:2000])
+	must(follower.Pull(ctx))(t)
+	// With so much time between commits, most restart the chain, and the chains before them are soon gone.
+	for _, missed := range []int{0, 0, 1, 0, 2, 0, 3, 5, 0} {
+		for range missed + 1 {
+			w.wait(7 * time.Hour)
+			writer.learn(events[writer.offset:][:20])
+		}
+		loader.bytes = 0
+		must(follower.Pull(ctx))(t)
+		modeltest.Same(t, modeltest.ItemAnswers(loader.Engine), modeltest.ItemAnswers(writer.engine))
+		if whole := follower.Generation().ItemBytes; missed == 0 && loader.bytes > whole*3/4 {
+			t.Errorf("a follower that had missed nothing loaded %d of %d bytes", loader.bytes, whole)
+		}
+	}
 }
 
 func TestAnExportLeavesOutForgottenUsers(t *testing.T) {

@@ -22,6 +22,8 @@ type span struct {
 	kind online.ChunkKind
 	home int
 	from int
+	// changesOnly leaves out the chunks that repeat the chain before.
+	changesOnly bool
 }
 
 func itemSpan(c chain) span    { return span{chain: c, kind: online.ItemChunk} }
@@ -61,7 +63,9 @@ type located struct {
 
 func locateIn(sp *span, index int, seg segment, found []located) []located {
 	for _, c := range seg.Chunks {
-		found = append(found, located{c, sp, index, seg.Batch, len(found)})
+		if !c.Unchanged || !sp.changesOnly {
+			found = append(found, located{c, sp, index, seg.Batch, len(found)})
+		}
 	}
 	return found
 }

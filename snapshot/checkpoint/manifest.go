@@ -112,8 +112,9 @@ type chain struct {
 	Bytes int64 `json:"bytes,omitempty"`
 	// Began is a sequence such that no user forgotten until then is in the chain.
 	Began uint64 `json:"began,omitempty"`
-	// Follows is the chain that this one restarted.
+	// Follows is the chain that this one restarted, and After its length then.
 	Follows string `json:"follows,omitempty"`
+	After   int    `json:"after,omitempty"`
 	// Damaged is when a worker found a chunk missing or wrong.
 	Damaged int64 `json:"damaged,omitempty"`
 }

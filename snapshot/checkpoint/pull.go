@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"example.com/freshet/online"
 )
 
 const (
@@ -55,7 +57,9 @@ func (w *Writer) follow(ctx context.Context, m *manifest) (loaded bool, err erro
 	spans := slices.Concat(
 		m.since(catalogSpan(w.seen.Catalog), m.Catalog),
 		m.since(itemSpan(w.seen.live().Current.Items), m.live().Current.Items))
+	items := w.seen.live().Current.Items // The latest chain that the engine has all of.
 	for _, sp := range spans {
+		sp.changesOnly = sp.After > 0 && sp.Follows == items.ID && sp.After == items.Length
 		err := w.store.loadSpans(ctx, w.engine, sp)
 		if damage, ok := errors.AsType[*DamageError](err); ok {
 			if sp.ID != m.Catalog.ID && sp.ID != m.live().Current.Items.ID {
@@ -65,6 +69,9 @@ func (w *Writer) follow(ctx context.Context, m *manifest) (loaded bool, err erro
 		}
 		if err != nil {
 			return true, err
+		}
+		if sp.kind == online.ItemChunk {
+			items = sp.chain
 		}
 	}
 	w.seen = m
