@@ -160,6 +160,10 @@ func (in *intake) route(ctx context.Context, s *source, record *kafka.Record, d 
 	// A rebuild's log may lack a forget, and the workers before it may not have come that far.
 	if record.Offset < s.SkipUntil && ev.Time < s.SkipBefore && (ev.Kind != online.Forget || sh.engine.Forgot(ev.User, ev.Time)) {
 		in.skipped++
+		if ev.Kind == online.ItemUpdate {
+			// It may lack item events too. One that it had changes nothing, and neither is counted.
+			sh.engine.Describe([]online.Event{*ev})
+		}
 		return nil
 	}
 	consumer.Restamp(ev, record.Time)
