@@ -1,6 +1,9 @@
 package online
 
-import "example.com/freshet/online/table"
+import (
+	"example.com/freshet/online/internal/kernel"
+	"example.com/freshet/online/table"
+)
 
 // UserColumn holds a row for each user. The user's lock covers it.
 type UserColumn struct {
@@ -94,6 +97,12 @@ func (c *ItemColumn) Row(item Item) []float32 {
 	return c.rows.Row(item)
 }
 
+// Expect says that an item will soon be locked for its row. It is only a hint, and needs no lock.
+func (c *ItemColumn) Expect(item Item) {
+	c.items.states.Expect(item)
+	c.rows.Expect(item)
+}
+
 // Edit returns the item's row for writing, making it if need be. Only Learn,
 // Watch and Refit may call it.
 func (c *ItemColumn) Edit(item Item) []float32 {
@@ -131,6 +140,20 @@ func (c *PairColumn) Row(item Item) *table.Sparse {
 		return nil
 	}
 	return c.rows.At(item)
+}
+
+// Expect is like [ItemColumn.Expect], for the place that says where the row is.
+func (c *PairColumn) Expect(item Item) {
+	c.items.states.Expect(item)
+	c.rows.Expect(item)
+}
+
+// ExpectKeys fetches the row's head and keys. Call it a while after Expect.
+func (c *PairColumn) ExpectKeys(item Item) {
+	if row := c.rows.Made(item); row != nil {
+		kernel.PrefetchShared(&row[0].Head)
+		kernel.PrefetchShared(&row[0].Keys)
+	}
 }
 
 // Edit returns the item's row for writing, making an empty one if need be.

@@ -53,6 +53,7 @@ type abilities struct {
 	Scanner
 	Proposer
 	Relater
+	Expecter
 }
 
 // stream is the state that every event moves, whoever its user is.
@@ -106,6 +107,7 @@ func New(opts Options, build func(*Schema) Model) (*Engine, error) {
 	e.can.Watcher, _ = e.model.(Watcher)
 	e.can.Scanner, _ = e.model.(Scanner)
 	e.can.Proposer, _ = e.model.(Proposer)
+	e.can.Expecter, _ = e.model.(Expecter)
 	e.can.Relater, _ = e.model.(Relater)
 	for i := range e.shards {
 		e.shards[i].init(e.userColumns)

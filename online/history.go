@@ -3,6 +3,8 @@ package online
 import (
 	"math/bits"
 	"slices"
+
+	"example.com/freshet/online/internal/kernel"
 )
 
 const (
@@ -82,7 +84,7 @@ type history struct {
 
 // historyExtras is what most users do without.
 type historyExtras struct {
-	index    []uint16 // open addressing; an entry's index + 1
+	index    []uint32 // open addressing; a tag, and in the low bits an entry's index + 1
 	notes    []float32
 	eventIDs []uint64 // oldest first
 }
@@ -96,7 +98,13 @@ func (h *history) extras() *historyExtras {
 
 func (h *history) recentIndexes() []uint16 { return h.recent[:min(len(h.entries), RecentItems)] }
 
+// indexBits holds the index of any entry. The rest of a cell is a tag from the
+// item, so that looking for one that is not there reads no entries.
+const indexBits = 1<<14 - 1
+
 func cellOf(item Item, mask int) int { return int(item*0x9e3779b1>>16) & mask }
+
+func tagOf(item Item) uint32 { return item * (indexBits + 1) }
 
 // find returns the index of an item's entry, or -1.
 func (h *history) find(item Item) int {
@@ -111,7 +119,7 @@ func (h *history) find(item Item) int {
 	index := h.more.index
 	mask := len(index) - 1
 	for cell := cellOf(item, mask); index[cell] != 0; cell = (cell + 1) & mask {
-		if i := int(index[cell]) - 1; h.entries[i].Item == item {
+		if i := int(index[cell]&indexBits) - 1; index[cell]&^indexBits == tagOf(item) && h.entries[i].Item == item {
 			return i
 		}
 	}
@@ -125,14 +133,14 @@ func (h *history) link(i int) {
 	for index[cell] != 0 {
 		cell = (cell + 1) & mask
 	}
-	index[cell] = uint16(i + 1)
+	index[cell] = tagOf(h.entries[i].Item) | uint32(i+1)
 }
 
 func (h *history) reindex() {
 	if len(h.entries) <= linearSearchLimit {
 		return
 	}
-	h.extras().index = make([]uint16, 1<<bits.Len(uint(3*len(h.entries))))
+	h.extras().index = make([]uint32, 1<<bits.Len(uint(2*len(h.entries))))
 	for i := range h.entries {
 		h.link(i)
 	}
@@ -152,7 +160,7 @@ func (h *history) add(item Item) int {
 	h.entries = append(h.entries, Entry{Item: item})
 	switch {
 	case i < linearSearchLimit:
-	case h.more == nil || 2*i >= len(h.more.index):
+	case h.more == nil || 4*i >= 3*len(h.more.index):
 		h.reindex()
 	default:
 		h.link(i)
@@ -263,4 +271,11 @@ func (h *history) clone() history {
 		c.more = &historyExtras{notes: slices.Clone(h.more.notes), eventIDs: slices.Clone(h.more.eventIDs)}
 	}
 	return c
+}
+
+// expect says that an item will be looked for soon.
+func (h *history) expect(item Item) {
+	if len(h.entries) > linearSearchLimit {
+		kernel.Prefetch(h.more.index[cellOf(item, len(h.more.index)-1):][:1])
+	}
 }

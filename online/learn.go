@@ -160,6 +160,7 @@ type learner struct {
 	step   Step
 	nobody userState
 	queue  []upcoming
+	next   User
 	stale  []staleUser
 	tally  Quality
 }

@@ -40,13 +40,14 @@ func (l *learner) lookAhead(next []upcoming) {
 		if n := len(state.entries); n <= linearSearchLimit {
 			kernel.Prefetch(state.entries)
 		} else {
-			kernel.Prefetch(state.entries[n-2 : min(n+1, cap(state.entries))])
+			kernel.Prefetch(state.entries[n-4 : min(n+1, cap(state.entries))])
 		}
 	}
 	if x := &next[1]; x.found {
-		if state := shards[x.shard].states.At(x.slot); len(state.entries) > linearSearchLimit {
-			index := state.more.index
-			kernel.Prefetch(index[cellOf(x.item, len(index)-1):][:1])
+		l.next.point(&shards[x.shard], x.slot, x.userKey)
+		l.next.Expect(x.item)
+		if model := l.engine.can.Expecter; model != nil {
+			model.Expect(&l.next, x.item)
 		}
 	}
 }

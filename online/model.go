@@ -45,6 +45,13 @@ type Watcher interface {
 	Watch(u *User, s *Step)
 }
 
+// Expecter is a model that touches enough item rows for it to pay to fetch them
+// early. Expect is called shortly before some calls of Learn, with no lock
+// held. It may read the user's history, and call the columns' Expect.
+type Expecter interface {
+	Expect(u *User, item Item)
+}
+
 // Scanner is a model whose best items are those with the highest
 // bias + vector·query, which the engine finds with a fast scan. Vectors have
 // Options.Factors values, and are read again when a Watched column changes.

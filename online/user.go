@@ -32,6 +32,9 @@ func (u *User) History() []Entry { return u.state.entries }
 // Find returns the index of an item in History, or -1, in constant time.
 func (u *User) Find(item Item) int { return u.state.find(item) }
 
+// Expect says that Find will soon be asked for an item. It is only a hint.
+func (u *User) Expect(item Item) { u.state.expect(item) }
+
 // Recent returns the indexes in History of the latest distinct items, newest first.
 func (u *User) Recent() []uint16 { return u.state.recentIndexes() }
 

@@ -26,8 +26,18 @@ const (
 	eagerDraws = 100_000
 )
 
+// Expect fetches the rows that the parts will change, so that their cache misses overlap.
+func (m *Model) Expect(u *online.User, item online.Item) {
+	m.trends.Expect(u, item)
+	m.audiences.Expect(item)
+	m.neighbors.Expect(u, item)
+	m.factors.Factors.Expect(u, item)
+	m.ratings.Expect(u, item)
+}
+
 // Learn teaches the weights first, while the parts do not know the event yet, and then each part.
 func (m *Model) Learn(u *online.User, s *online.Step) {
+	m.neighbors.ExpectKeys(u, s.Item)
 	m.learnWeights(u, s)
 	m.trends.Learn(u, s)
 	events := m.learnAudience(u, s)

@@ -56,6 +56,25 @@ func NewRows(s *online.Schema) *Rows {
 	return &Rows{s.PairColumn(online.Pairs{Name: "covisit", Head: headWidth, Width: lanes, Merge: merge, Watched: true})}
 }
 
+// expected is the number of the user's latest items whose rows nearly every event changes.
+const expected = 2
+
+// Expect starts fetching the rows that Learn will change.
+func (r *Rows) Expect(u *online.User, item online.Item) {
+	r.column.Expect(item)
+	for _, index := range u.Recent()[:min(len(u.Recent()), expected)] {
+		r.column.Expect(u.History()[index].Item)
+	}
+}
+
+// ExpectKeys goes on where Expect left off.
+func (r *Rows) ExpectKeys(u *online.User, item online.Item) {
+	r.column.ExpectKeys(item)
+	for _, index := range u.Recent()[:min(len(u.Recent()), expected)] {
+		r.column.ExpectKeys(u.History()[index].Item)
+	}
+}
+
 // Learn pairs the event's item with the user's latest ones, in both directions.
 // window is how many, up to [online.RecentItems].
 func (r *Rows) Learn(u *online.User, s *online.Step, window int) {

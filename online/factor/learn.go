@@ -39,6 +39,13 @@ func (m *Model) Learn(u *online.User, s *online.Step) {
 	}
 }
 
+// Expect fetches the item's row, for a user who rates.
+func (m *Model) Expect(u *online.User, item online.Item) {
+	if u.Ratings() > 0 && !m.deferred {
+		m.items.Expect(item)
+	}
+}
+
 func (m *Model) learnClick(u *online.User, s *online.Step) {
 	row := m.users.Edit(u)
 	if m.habits {

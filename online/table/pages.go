@@ -6,6 +6,8 @@ package table
 import (
 	"sync"
 	"sync/atomic"
+
+	"example.com/freshet/online/internal/kernel"
 )
 
 // Pages is a growing array of fixed-width rows. Rows never move, and a page is
@@ -37,12 +39,24 @@ func (p *Pages[T]) At(slot uint32) *T {
 	return &(*p.directory.Load())[slot>>shift][slot&(1<<shift-1)]
 }
 
+// Made returns a row, or nil if its page has not been allocated.
+func (p *Pages[T]) Made(slot uint32) []T {
+	shift := p.shift & 31
+	if pages := *p.directory.Load(); int(slot>>shift) < len(pages) && pages[slot>>shift] != nil {
+		return pages[slot>>shift][int(slot&(1<<shift-1))*p.width:][:p.width:p.width]
+	}
+	return nil
+}
+
+// Expect says that a row will be used soon.
+func (p *Pages[T]) Expect(slot uint32) { kernel.Prefetch(p.Made(slot)) }
+
 // Make returns a row, allocating its page if need be.
 func (p *Pages[T]) Make(slot uint32) []T {
-	page := int(slot >> p.shift)
-	if pages := *p.directory.Load(); page >= len(pages) || pages[page] == nil {
-		p.allocate(page)
+	if row := p.Made(slot); row != nil {
+		return row
 	}
+	p.allocate(int(slot >> p.shift))
 	return p.Row(slot)
 }
 

@@ -59,6 +59,9 @@ func (m *Model) Learn(u *online.User, s *online.Step) {
 	}
 }
 
+// Expect fetches the row that Learn will change.
+func (m *Model) Expect(_ *online.User, item online.Item) { m.tallies.Expect(item) }
+
 // Watch counts an anonymous event.
 func (m *Model) Watch(u *online.User, s *online.Step) { m.Learn(u, s) }
 

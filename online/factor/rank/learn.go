@@ -17,6 +17,17 @@ type lesson struct {
 	weight float32
 }
 
+// maxDraws is the most negatives that fit without allocating.
+const maxDraws = 32
+
+// Expect fetches the rows that every step reads.
+func (f *Factors) Expect(u *online.User, item online.Item) {
+	f.targets.Expect(item)
+	for _, index := range u.Recent()[:min(len(u.Recent()), contextSize/2)] {
+		f.implicit.Expect(u.History()[index].Item)
+	}
+}
+
 // Learn takes a step towards telling the event's item from so many popular items,
 // drawn at random. A dislike is learned as one more negative, of the same weight as all the draws.
 func (f *Factors) Learn(u *online.User, s *online.Step, draws int) {
@@ -25,6 +36,16 @@ func (f *Factors) Learn(u *online.User, s *online.Step, draws int) {
 	from := sources(u, s.Item, min(max(draws, contextSize/2), contextSize), room[:0])
 	if len(from) == 0 {
 		return
+	}
+	// Drawing first lets the negatives' rows arrive while the taste is summed.
+	var drawn [maxDraws]online.Item
+	negatives := drawn[:0]
+	for i := 0; i < draws && s.Weight >= 0; i++ {
+		if item := s.Draw(); item != s.Item {
+			negatives = append(negatives, item)
+			f.targets.Expect(item)
+			u.Expect(item)
+		}
 	}
 	p, work := f.users.Edit(u), u.Scratch(2*f.k)
 	l := lesson{taste: work[:f.k], ascent: work[f.k:], draws: float32(draws), weight: min(max(s.Weight, -s.Weight), maxWeight)}
@@ -37,8 +58,8 @@ func (f *Factors) Learn(u *online.User, s *online.Step, draws int) {
 		f.contrast(&l, s.Item, 0)
 	} else {
 		f.contrast(&l, s.Item, 1)
-		for range draws {
-			if item := s.Draw(); item != s.Item && !had(u, item) {
+		for _, item := range negatives {
+			if !had(u, item) {
 				f.contrast(&l, item, 0)
 			}
 		}

@@ -15,4 +15,5 @@ func logEach(x []float32)                                         { logEachPorta
 func scan(words []uint32, groups int, bounds []Bound, probes []Probe, out []Match) int {
 	return scanPortable(words, groups, bounds, probes, out)
 }
-func prefetch(_, _ uintptr) {}
+func prefetch(_, _ uintptr)   {}
+func prefetchWords(_ uintptr) {}

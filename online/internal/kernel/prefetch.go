@@ -11,3 +11,7 @@ func Prefetch[T any](values []T) {
 		prefetch(uintptr(unsafe.Pointer(&values[0])), uintptr(len(values))*unsafe.Sizeof(values[0]))
 	}
 }
+
+// PrefetchShared is Prefetch for a slice that another goroutine may be
+// replacing. At worst the wrong memory is fetched, which is harmless.
+func PrefetchShared[T float32 | uint32](values *[]T) { prefetchWords(uintptr(unsafe.Pointer(values))) }

@@ -5,3 +5,5 @@
 package kernel
 
 func prefetch(start uintptr, bytes uintptr)
+
+func prefetchWords(slice uintptr)

@@ -18,3 +18,20 @@ next:
 	CMPQ       AX, CX
 	JB         next
 	RET
+
+// func prefetchWords(slice uintptr)
+// Requires: MMX+
+TEXT ·prefetchWords(SB), NOSPLIT, $0-8
+	MOVQ slice+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(AX), AX
+	SHLQ $0x02, AX
+	ADDQ CX, AX
+	ANDQ $-64, CX
+
+next:
+	PREFETCHT0 (CX)
+	ADDQ       $0x40, CX
+	CMPQ       CX, AX
+	JB         next
+	RET
