@@ -57,8 +57,14 @@ func (c *cursor[T]) position() Position {
 	return p
 }
 
-// topUp decodes as many records as have arrived and fit.
-func (c *cursor[T]) topUp() {
+// lookAhead reports whether the next record's turn is known. It is not while the
+// records that could show its time to be wild are still on their way.
+func (c *cursor[T]) lookAhead() bool {
+	return c.waiting() > lookahead || c.topUp() || c.waiting() > lookahead || !c.supply.coming
+}
+
+// topUp decodes as many records as have arrived and fit, and reports whether the window is full.
+func (c *cursor[T]) topUp() (full bool) {
 	c.entries = c.entries[:copy(c.entries, c.entries[c.head:])]
 	c.head = 0
 	size := 0
@@ -85,6 +91,7 @@ func (c *cursor[T]) topUp() {
 	for i := len(c.entries) - 2; i >= 0; i-- {
 		c.entries[i].turn = min(c.entries[i].turn, c.entries[i+1].turn)
 	}
+	return len(c.entries) == window || size >= windowBytes
 }
 
 func (r *Record) size() int { return len(r.Key) + len(r.Value) + len(r.Headers.encoded) }

@@ -83,16 +83,16 @@ func (m *merger[T]) await(ctx context.Context, batch *Batch[T]) error {
 
 func (m *merger[T]) fill(batch *Batch[T]) {
 	blocked := false
+	m.ready = m.ready[:0]
 	for _, c := range m.cursors {
-		if c.waiting() > 0 {
-			continue
-		}
-		if c.topUp(); c.waiting() > 0 {
-			heap.Push(&m.ready, c)
-		} else if c.supply.coming {
+		if !c.lookAhead() {
 			blocked = true
 		}
+		if c.waiting() > 0 {
+			m.ready = append(m.ready, c)
+		}
 	}
+	heap.Init(&m.ready)
 	for size := 0; !blocked && len(m.ready) > 0 && len(batch.Records) < m.batchSize && size < batchBytes; {
 		c := m.ready[0]
 		e := &c.entries[c.head]
@@ -100,14 +100,10 @@ func (m *merger[T]) fill(batch *Batch[T]) {
 		batch.Decoded = append(batch.Decoded, e.decoded)
 		size += e.record.size()
 		c.head++
-		if c.waiting() <= lookahead {
-			c.topUp()
-		}
-		if c.waiting() > 0 {
+		if blocked = !c.lookAhead(); c.waiting() > 0 {
 			heap.Fix(&m.ready, 0)
 		} else {
 			heap.Pop(&m.ready)
-			blocked = c.supply.coming
 		}
 	}
 }

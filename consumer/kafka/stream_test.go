@@ -201,7 +201,7 @@ func TestBacklogIsMergedByEventTime(t *testing.T) {
 	for i := 1; i <= events; i++ {
 		claimed := i
 		switch {
-		case i%997 == 0:
+		case i%997 == 0, i%10 > 1 && i%3 == 0: // so many that some end a fetch
 			claimed = wild
 		case i%991 == 0:
 			claimed = untimed
