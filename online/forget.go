@@ -102,9 +102,12 @@ func (e *Engine) forget(ev *Event) {
 	if at == 0 {
 		at, believed = wall, wall+longestGap
 	}
+	earlier, again := e.forgotten.records[forgetKey(ev.User)]
+	again = again && earlier.time == ev.Time
 	s := &e.shards[ShardOf(ev.User)]
 	s.mu.Lock()
-	if slot, ok := s.ids.Find(ev.User, table.Key(ev.User)); ok {
+	// The same forget can come again, after a rollback or as a retry. It spares a user who has come back since.
+	if slot, ok := s.ids.Find(ev.User, table.Key(ev.User)); ok && (!again || s.states.At(slot).lastTime <= ev.Time) {
 		// The forget covers all that is deleted now, short of times too far ahead to believe.
 		at = max(at, s.states.At(slot).latest(believed))
 		s.remove(slot, e.items.epoch)

@@ -80,6 +80,17 @@ func TestAUserWhoCameBackOutlastsRestarts(t *testing.T) {
 	}
 }
 
+func TestTheSameForgetAgainSparesAUserWhoCameBack(t *testing.T) {
+	e := toyEngine(t)
+	learn(e, click("u", "a", start), forget("u", start+1), click("u", "b", start+2), forget("u", start+1))
+	if got := historyItems(e, "u"); !slices.Equal(got, []string{"b"}) {
+		t.Errorf("got %v, want only b", got)
+	}
+	if learn(e, forget("u", start+3)); e.HasUser("u") {
+		t.Error("a later forget left the user")
+	}
+}
+
 func TestForgetInAnUntimedLogGoesByOrder(t *testing.T) {
 	e := toyEngine(t)
 	learn(e, click("u", "a", 0), forget("u", 0), click("u", "b", 0))
