@@ -23,6 +23,7 @@ type Engine struct {
 	writer       sync.RWMutex
 	admitted     []admitted
 	learners     []*learner
+	queues       [][]upcoming
 	committed    Counts
 	hasCommitted bool
 	cut          *Cut
@@ -115,6 +116,7 @@ func New(opts Options, build func(*Schema) Model) (*Engine, error) {
 	for range opts.Threads {
 		e.learners = append(e.learners, &learner{engine: e})
 	}
+	e.queues = make([][]upcoming, min(queuesPerThread*opts.Threads, Shards))
 	e.stream.clock.now = 1
 	e.stream.scale = scaleTracker{Scale: Scale{Spread: 1}, trusting: opts.Textbook}
 	e.scan.feed, e.cosines.feed = rankFeed, cosineFeed

@@ -1,18 +1,10 @@
 package online
 
-import (
-	"sync"
-
-	"example.com/freshet/online/table"
-)
+import "example.com/freshet/online/table"
 
 const (
 	// maxAdmitted bounds a run of events that are learned together.
 	maxAdmitted = poolRing - poolWindow
-	// Threads reorder different users' events. That is not worth it for a short
-	// run, nor for a young model, so a small log always gives the same result.
-	minParallelRun    = 512
-	minParallelEvents = 1 << 18
 	// MaxMagnitude bounds a rating, a weight or a feature, so that squares stay finite.
 	MaxMagnitude = 1e15
 )
@@ -137,50 +129,6 @@ func (e *Engine) openUser(s *shard, a *admitted) uint32 {
 		s.states.At(slot).since = a.since
 	}
 	return slot
-}
-
-func (e *Engine) learnAdmitted() {
-	run := e.admitted
-	if len(e.learners) == 1 || len(run) < minParallelRun || run[0].seq < minParallelEvents {
-		e.learners[0].learnShare(run, 0, 1)
-		return
-	}
-	var group sync.WaitGroup
-	for i, l := range e.learners[1:] {
-		group.Go(func() { l.learnShare(run, i+1, len(e.learners)) })
-	}
-	e.learners[0].learnShare(run, 0, len(e.learners))
-	group.Wait()
-}
-
-// learner is one thread's working memory.
-type learner struct {
-	engine *Engine
-	user   User
-	step   Step
-	nobody userState
-	queue  []upcoming
-	next   User
-	stale  []staleUser
-	tally  Quality
-}
-
-// learnShare learns the events of every one in so many shards.
-func (l *learner) learnShare(run []admitted, share, of int) {
-	l.queue = l.queue[:0]
-	for i := range run {
-		if a := &run[i]; int(a.shard)*of/Shards == share {
-			l.queue = append(l.queue, upcoming{admitted: a})
-		}
-	}
-	for i := range l.queue {
-		l.lookAhead(l.queue[i:])
-		l.learn(l.queue[i].admitted)
-	}
-	if l.engine.outbox.listSize != 0 {
-		l.engine.outbox.add(l.stale, l.tally)
-		l.stale, l.tally = l.stale[:0], Quality{}
-	}
 }
 
 func (l *learner) learn(a *admitted) {

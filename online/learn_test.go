@@ -128,11 +128,11 @@ func TestInvalidEventsAreCountedAndLeaveNoTrace(t *testing.T) {
 }
 
 func TestThreadsLoseNothing(t *testing.T) {
-	const n = 1<<18 + 40_000
+	const n = 1<<17 + 40_000
 	e := toyEngine(t, func(o *online.Options) { o.Threads, o.Factors = 4, 1 })
 	// Anonymous traffic ages the model cheaply, up to where threads are used.
-	e.Learn(slices.Repeat([]online.Event{click("", "warm", start)}, 1<<18))
-	events := modeltest.Stream(1, n-1<<18)
+	e.Learn(slices.Repeat([]online.Event{click("", "warm", start)}, 1<<17))
+	events := modeltest.Stream(1, n-1<<17)
 	for i := range events {
 		events[i].ID = 0
 	}

@@ -14,7 +14,7 @@ type upcoming struct {
 // users, waiting for memory would cost more than the arithmetic. Each link of
 // the chain from id to history is fetched one event before it is followed.
 //
-// It takes no lock: only this learner changes what it reads of its shards.
+// It takes no lock: only this learner changes what it reads of its queue's shards.
 func (l *learner) lookAhead(next []upcoming) {
 	if len(next) < 5 {
 		return
