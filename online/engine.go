@@ -24,6 +24,7 @@ type Engine struct {
 	admitted     []admitted
 	learners     []*learner
 	queues       [][]upcoming
+	expected     uint64
 	committed    Counts
 	hasCommitted bool
 	cut          *Cut

@@ -9,7 +9,7 @@ import (
 
 const (
 	// Threads reorder different users' events. That is not worth it for a short
-	// run, nor for a young model, so a small log always gives the same result.
+	// run, nor for a stream that may yet prove small, so a small log always gives the same result.
 	minParallelRun    = 512
 	minParallelEvents = 1 << 17
 	// A run is cut into this many queues for each thread. Threads take them as
@@ -29,10 +29,18 @@ type learner struct {
 	_      cpu.CacheLinePad
 }
 
+// ExpectEvents says that the stream will have at least this many events. A long
+// one then uses threads from now on, not only once it has proved to be long.
+func (e *Engine) ExpectEvents(n uint64) {
+	e.writer.Lock()
+	defer e.writer.Unlock()
+	e.expected = n
+}
+
 // learnAdmitted learns the admitted events, each user's in order.
 func (e *Engine) learnAdmitted() {
 	run, learners, queues := e.admitted, e.learners, e.queues
-	if len(learners) == 1 || len(run) < minParallelRun || run[0].seq < minParallelEvents {
+	if len(learners) == 1 || len(run) < minParallelRun || max(run[0].seq, e.expected) < minParallelEvents {
 		learners, queues = learners[:1], queues[:1]
 	}
 	for i := range queues {

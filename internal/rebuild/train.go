@@ -78,6 +78,10 @@ func (r Recipe) Train(ctx context.Context, source Source) (*Trained, error) {
 		t.end.see(events)
 		bringToPresent(events)
 		t.Engine.Learn(events)
+		if done, total := source.Progress(); done > 0 && total > done {
+			// Half the estimate, since later rows may be longer.
+			t.Engine.ExpectEvents(uint64(float64(t.Engine.Counts().Events) * float64(total) / float64(done) / 2))
+		}
 		return nil
 	}, start)
 	if err != nil {
