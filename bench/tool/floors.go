@@ -75,7 +75,9 @@ func (s *servers) consumePartition(ctx context.Context, partition int, follow bo
 		batch := conn.ReadBatchWith(kafkago.ReadBatchConfig{MinBytes: 1, MaxBytes: 1 << 20, MaxWait: time.Second})
 		for records = records[:0]; err == nil; {
 			var n int
-			if n, err = batch.Read(value); err == nil {
+			// After a fetch that ended within a batch, the next one starts that batch again.
+			if n, err = batch.Read(value); err == nil && batch.Offset() > offset {
+				offset = batch.Offset()
 				records = append(records, record{})
 				err = json.Unmarshal(value[:n], &records[len(records)-1])
 			}
@@ -83,7 +85,6 @@ func (s *servers) consumePartition(ctx context.Context, partition int, follow bo
 		if errors.Is(err, io.EOF) {
 			err = nil
 		}
-		offset += int64(len(records))
 		err = errors.Join(err, batch.Close(), handle(records))
 	}
 	return err
