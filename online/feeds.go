@@ -72,10 +72,14 @@ func takeFront[T any](queue *[]T, limit int, buffer []T) []T {
 	n := min(limit, len(*queue))
 	buffer = append(buffer, (*queue)[:n]...)
 	clear((*queue)[:n])
-	if n == len(*queue) {
-		*queue = (*queue)[:0]
-	} else {
+	const worthKeeping = 1 << 12 // A backlog's queue is let go.
+	switch {
+	case n < len(*queue):
 		*queue = (*queue)[n:]
+	case cap(*queue) > worthKeeping:
+		*queue = nil
+	default:
+		*queue = (*queue)[:0]
 	}
 	return buffer
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -55,15 +53,9 @@ func (a *app) run(ctx context.Context, _ []string) error {
 	}
 	a.log.Info("starting", zap.String("version", buildVersion()), zap.Strings("brokers", a.Kafka.Brokers), zap.Strings("topics", a.Kafka.Topics),
 		zap.String("redis", a.Redis.Redacted()), zap.String("namespace", a.Redis.Namespace), zap.String("model", a.Model.Model))
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(workerGCPercent)
-	}
+	go boundHeap(ctx)
 	return serve(ctx, w, server)
 }
-
-// workerGCPercent replaces Go's 100, which would let a worker grow to twice its
-// model. The model has few pointers, so collecting more often costs little.
-const workerGCPercent = 25
 
 // newWorker returns a worker and its HTTP server, to be passed to serve.
 func (a *app) newWorker(ctx context.Context, site web.Config) (*worker.Worker, *web.Server, error) {
