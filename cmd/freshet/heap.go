@@ -1,42 +1,40 @@
 package main
 
 import (
-	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"time"
+	"sync/atomic"
 )
 
-// By default Go lets the heap grow to twice what is live, which for a worker is
-// twice its model. The model has few pointers, so collecting sooner costs little.
+// Go collects garbage whenever the heap has doubled, from 4 MiB on. That is too
+// often for a short command, and too seldom for a worker, which would take twice
+// the memory of its model. The model has few pointers, so collecting costs little.
 const (
-	leastHeadroom = 128 << 20
-	leastPercent  = 10
-	mostPercent   = 100
+	leastHeadroom = 64 << 20
+	smallestHeap  = 4 << 20
+	// The room for garbage in a large heap, as a percentage of what is live.
+	commandPercent = 100
+	workerPercent  = 10
 )
 
-// headroomPercent is the GOGC that leaves a tenth of the live heap, or leastHeadroom, for garbage.
-func headroomPercent(live uint64) int {
-	return int(min(max(100*leastHeadroom/max(live, 1), leastPercent), mostPercent))
+// largeHeapPercent is one of the two, and takes effect after the next collection.
+var largeHeapPercent atomic.Uint64
+
+// gcPercent is the GOGC that leaves a share of the live heap for garbage, or leastHeadroom if that is more.
+func gcPercent(live, share uint64) int {
+	return int(max(100*leastHeadroom/max(live, smallestHeap), share))
 }
 
-// boundHeap keeps the heap close to the size of the model, unless GOGC is set.
-func boundHeap(ctx context.Context) {
+// paceCollections sets GOGC now and after each collection, unless the user has set it.
+func paceCollections() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	live, percent := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, mostPercent
-	for tick := time.Tick(time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-		metrics.Read(live)
-		if wanted := headroomPercent(live[0].Value.Uint64()); wanted != percent {
-			percent = wanted
-			debug.SetGCPercent(percent)
-		}
-	}
+	largeHeapPercent.CompareAndSwap(0, commandPercent)
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(gcPercent(live[0].Value.Uint64(), largeHeapPercent.Load()))
+	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollections() }, struct{}{})
 }

@@ -26,6 +26,7 @@ import (
 var version string
 
 func main() {
+	paceCollections()
 	logging.Disable() // go-redis would repeat on standard error what its errors say
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

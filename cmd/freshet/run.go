@@ -53,7 +53,7 @@ func (a *app) run(ctx context.Context, _ []string) error {
 	}
 	a.log.Info("starting", zap.String("version", buildVersion()), zap.Strings("brokers", a.Kafka.Brokers), zap.Strings("topics", a.Kafka.Topics),
 		zap.String("redis", a.Redis.Redacted()), zap.String("namespace", a.Redis.Namespace), zap.String("model", a.Model.Model))
-	go boundHeap(ctx)
+	largeHeapPercent.Store(workerPercent)
 	return serve(ctx, w, server)
 }
 
