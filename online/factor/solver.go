@@ -117,9 +117,12 @@ func vectors(k, n int) func() []float32 {
 }
 
 // schedule deals the users into groups of about equal work. The sums over
-// histories are brought up to date between rounds, so rounds are short.
+// histories are brought up to date between rounds, so a model with sums has short ones.
 func (s *solver) schedule() {
-	rounds := max(1, s.ratings/(s.blocks*blockRatings))
+	rounds := 1
+	if s.terms.implicit {
+		rounds = max(1, s.ratings/(s.blocks*blockRatings))
+	}
 	var groups [][]fitUser
 	first, work := 0, 0
 	for n := rounds * s.blocks; len(groups) < n; {

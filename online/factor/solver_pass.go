@@ -20,13 +20,15 @@ const (
 func (s *solver) pass(step float32) (heldError float64) {
 	for _, round := range s.rounds {
 		for turn := range s.blocks {
-			s.parallel(func(group int) {
+			// A thread keeps its block, since a block is more to move between caches than a group.
+			s.parallel(func(block int) {
+				group := (block + s.blocks - turn) % s.blocks
 				for i := range round[group] {
 					u := &round[group][i]
 					if turn == 0 {
 						s.gather(u)
 					}
-					s.stepRatings(u, (group+turn)%s.blocks, step)
+					s.stepRatings(u, block, step)
 				}
 			})
 		}
