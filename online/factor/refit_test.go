@@ -9,16 +9,17 @@ import (
 )
 
 func TestRefitIsRepeatableOnSeveralThreads(t *testing.T) {
-	events := tastes(1000, 200, 52)
-	train, test := events[:50_000], events[50_000:]
+	events := tastes(4200, 200, 52) // enough for a second thread
+	train, test := events[:len(events)-2000], events[len(events)-2000:]
 	var errs [2]float64
 	for run := range errs {
-		e := newEngine(t, "asymmetric-svd", 3)
+		e := newEngine(t, "asymmetric-svd", 2)
+		e.ExpectRefit(8)
 		e.Learn(train)
 		refit(t, e, 8)
 		errs[run] = heldOutRMSE(t, e, test)
 	}
-	checkRMSE(t, "on three threads", errs[0], 0.6)
+	checkRMSE(t, "on two threads", errs[0], 0.6)
 	if errs[0] != errs[1] {
 		t.Errorf("two runs gave RMSE %v and %v, want the same", errs[0], errs[1])
 	}

@@ -21,8 +21,9 @@ const (
 	minHeld      = 200  // a smaller slice says nothing, so blindPasses are made
 	blindPasses  = 30
 
-	maxBlocks    = 8
-	blockRatings = 8192 // ratings that make a thread worth waking
+	maxBlocks     = 8
+	blockRatings  = 8192    // ratings that make a thread worth waking
+	threadRatings = 100_000 // below this many for each, threads lose more to each other's caches than they gain
 )
 
 // A solver fits a model to all histories at once: the biases by alternating
@@ -88,7 +89,7 @@ func newSolver(t terms, k, threads, items int, users []fitUser) *solver {
 			s.items[r.item].ratings++
 		}
 	}
-	s.blocks = max(1, min(threads, maxBlocks, s.ratings/(2*blockRatings)))
+	s.blocks = max(1, min(threads, maxBlocks, s.ratings/threadRatings))
 
 	vector := vectors(k, 3*(len(users)+items))
 	for i := range users {

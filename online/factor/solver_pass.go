@@ -22,14 +22,11 @@ func (s *solver) pass(step float32) (heldError float64) {
 		for turn := range s.blocks {
 			// A thread keeps its block, since a block is more to move between caches than a group.
 			s.parallel(func(block int) {
-				group := (block + s.blocks - turn) % s.blocks
-				for i := range round[group] {
-					u := &round[group][i]
-					if turn == 0 {
-						s.gather(u)
-					}
-					s.stepRatings(u, block, step)
+				users := round[(block+s.blocks-turn)%s.blocks]
+				for i := 0; turn == 0 && i < len(users); i++ {
+					s.gather(&users[i])
 				}
+				s.stepRatings(users, block, step)
 			})
 		}
 		if s.terms.implicit {
@@ -70,25 +67,45 @@ func (s *solver) gather(u *fitUser) {
 	}
 }
 
-// stepRatings moves q for each of the user's ratings in a block, and adds up
+// lanes is the number of users whose ratings take turns. Each of a user's steps
+// waits for the one before, so the processor needs others' to keep it busy.
+const lanes = 4
+
+// stepRatings moves q for each of the users' ratings in a block, and adds up
 // the steps that p and the sums are owed.
-func (s *solver) stepRatings(u *fitUser, block int, step float32) {
-	weight := norm(len(u.train))
+func (s *solver) stepRatings(users []fitUser, block int, step float32) {
 	var biasStep float32
 	if s.terms.userBias {
 		biasStep = offsetStep * step
 	}
-	for _, r := range u.inBlock(block) {
-		it := &s.items[r.item]
-		if s.terms.explicit { // a rating must not help to predict itself
-			kernel.Axpy(-weight*r.residual, it.x, u.taste)
-		}
-		e := r.residual - u.offset - it.offset - kernel.Dot(u.taste, it.q)
-		kernel.Descend(u.taste, it.q, u.moved, step*e, 1-step*it.shrink)
-		u.offset += biasStep * (e - biasRidge*weight*weight*u.offset)
-		it.offset += biasStep * (e - biasRidge*it.novelty*it.novelty*it.offset)
-		if s.terms.explicit {
-			kernel.Axpy(weight*r.residual, it.x, u.taste)
+	var active [lanes]struct {
+		user   *fitUser
+		left   []fitRating
+		weight float32
+	}
+	for busy := true; busy; {
+		busy = false
+		for i := range active {
+			lane := &active[i]
+			for ; len(lane.left) == 0 && len(users) > 0; users = users[1:] {
+				lane.user, lane.left, lane.weight = &users[0], users[0].inBlock(block), norm(len(users[0].train))
+			}
+			if len(lane.left) == 0 {
+				continue
+			}
+			u, r, weight := lane.user, &lane.left[0], lane.weight
+			lane.left, busy = lane.left[1:], true
+			it := &s.items[r.item]
+			if s.terms.explicit { // a rating must not help to predict itself
+				kernel.Axpy(-weight*r.residual, it.x, u.taste)
+			}
+			e := r.residual - u.offset - it.offset - kernel.Dot(u.taste, it.q)
+			kernel.Descend(u.taste, it.q, u.moved, step*e, 1-step*it.shrink)
+			u.offset += biasStep * (e - biasRidge*weight*weight*u.offset)
+			it.offset += biasStep * (e - biasRidge*it.novelty*it.novelty*it.offset)
+			if s.terms.explicit {
+				kernel.Axpy(weight*r.residual, it.x, u.taste)
+			}
 		}
 	}
 }
