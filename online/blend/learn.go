@@ -31,7 +31,7 @@ func (m *Model) Expect(u *online.User, item online.Item) {
 	m.trends.Expect(u, item)
 	m.audiences.Expect(item)
 	m.neighbors.Expect(u, item)
-	m.factors.Factors.Expect(u, item)
+	m.factors.Expect(u, item)
 	m.ratings.Expect(u, item)
 }
 
