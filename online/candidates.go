@@ -38,12 +38,19 @@ func (c *Candidates) AddTagged(tag string, limit int) { c.addTagged([]string{tag
 func (c *Candidates) Len() int { return len(c.items) }
 
 func (c *Candidates) refuses(item Item) bool {
-	if c.barred.Has(item) || !c.engine.eligible(item, c.at) {
-		return true
+	return c.barred.Has(item) || !c.engine.eligible(item, c.at) || len(c.tags) > 0 && c.lacksTags(item)
+}
+
+// skips is refuses for a scan, which holds only eligible items unless time alone can change that.
+func (c *Candidates) skips(item Item) bool {
+	if len(c.tags) == 0 && c.engine.opts.MaxItemAge == 0 {
+		return c.barred.Has(item)
 	}
-	return len(c.tags) > 0 && !slices.ContainsFunc(c.engine.tagsOf(item), func(tag string) bool {
-		return slices.Contains(c.tags, tag)
-	})
+	return c.refuses(item)
+}
+
+func (c *Candidates) lacksTags(item Item) bool {
+	return !slices.ContainsFunc(c.engine.tagsOf(item), func(tag string) bool { return slices.Contains(c.tags, tag) })
 }
 
 func (c *Candidates) bar(item Item) {

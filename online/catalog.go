@@ -167,8 +167,8 @@ func (e *Engine) describe(ev *Event) {
 // Describe applies item events that are not part of the stream, such as those
 // of a catalogue file. They are not counted.
 func (e *Engine) Describe(events []Event) {
-	e.writer.Lock()
-	defer e.writer.Unlock()
+	e.beginChange()
+	defer e.endChange()
 	for i := range events {
 		if ev := &events[i]; ev.Kind == ItemUpdate && ev.valid() {
 			e.describe(ev)

@@ -156,6 +156,15 @@ func (c *PairColumn) ExpectKeys(item Item) {
 	}
 }
 
+// ExpectRow is ExpectKeys for the whole row.
+func (c *PairColumn) ExpectRow(item Item) {
+	if row := c.rows.Made(item); row != nil {
+		kernel.PrefetchShared(&row[0].Head)
+		kernel.PrefetchShared(&row[0].Keys)
+		kernel.PrefetchShared(&row[0].Values)
+	}
+}
+
 // Edit returns the item's row for writing, making an empty one if need be.
 // Only Learn, Watch and Refit may call it.
 func (c *PairColumn) Edit(item Item) *table.Sparse {

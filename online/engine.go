@@ -2,6 +2,7 @@ package online
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"example.com/freshet/online/table"
 )
@@ -21,6 +22,7 @@ type Engine struct {
 
 	// writer is held by whatever changes the model.
 	writer       sync.RWMutex
+	revision     atomic.Uint64 // odd while shared rows are being changed
 	admitted     []admitted
 	learners     []*learner
 	queues       [][]upcoming
@@ -122,8 +124,19 @@ func New(opts Options, build func(*Schema) Model) (*Engine, error) {
 	e.stream.scale = scaleTracker{Scale: Scale{Spread: 1}, trusting: opts.Textbook}
 	e.scan.feed, e.cosines.feed = rankFeed, cosineFeed
 	e.outbox.wake = make(chan struct{}, 1)
-	e.rankers.New = func() any { return &ranker{engine: e} }
+	e.rankers.New = func() any { return &ranker{engine: e, user: User{Glance: 1}} }
 	return e, nil
+}
+
+// beginChange takes the writer's lock for a change to what lists are made from.
+func (e *Engine) beginChange() {
+	e.writer.Lock()
+	e.revision.Add(1)
+}
+
+func (e *Engine) endChange() {
+	e.revision.Add(1)
+	e.writer.Unlock()
 }
 
 // Options returns the engine's settings.

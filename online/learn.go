@@ -31,8 +31,8 @@ type admitted struct {
 // rating scale and the counts. Runs of admitted interactions are then learned,
 // each under its user's lock, on several threads when that pays.
 func (e *Engine) Learn(events []Event) {
-	e.writer.Lock()
-	defer e.writer.Unlock()
+	e.beginChange()
+	defer e.endChange()
 	for len(events) > 0 {
 		n, barrier := e.admit(events)
 		e.learnAdmitted()
@@ -134,6 +134,7 @@ func (e *Engine) openUser(s *shard, a *admitted) uint32 {
 func (l *learner) learn(a *admitted) {
 	e, ev, u, step := l.engine, a.event, &l.user, &l.step
 	u.Now, u.Turn, u.Scale = a.now, a.turn, a.scale
+	u.Glance++
 	*step = Step{
 		Item: a.item, Weight: ev.strength(), Trust: 1, Before: a.before,
 		Seq: a.seq, Rand: NewRand(e.opts.Seed, a.seq), pool: &e.stream.pool, pooled: a.pooled,

@@ -22,8 +22,8 @@ func (e *Engine) Load(data []byte, keep func(user string) bool) error {
 		e.writer.RLock()
 		defer e.writer.RUnlock()
 	} else {
-		e.writer.Lock()
-		defer e.writer.Unlock()
+		e.beginChange()
+		defer e.endChange()
 	}
 	if e.cut != nil {
 		return errors.New("load chunk: a cut is open")

@@ -71,23 +71,34 @@ func (r *ranker) remember(served []Item) {
 }
 
 // SimilarLists is [Engine.Lists] for the items most like each of these.
-func (e *Engine) SimilarLists(items []string, n int, emit Emit) {
-	r, o := e.startRanking(), &e.outbox
-	defer r.release()
-	for _, id := range items {
-		item := e.findItem(id)
-		if !e.items.known(item) {
-			emit(id, nil, false)
-			continue
+func (e *Engine) SimilarLists(ids []string, n int, emit Emit) {
+	for batch := range slices.Chunk(ids, rankBatch) {
+		r := e.startRanking()
+		var items [rankBatch]Item
+		for i, id := range batch {
+			items[i] = e.findItem(id)
+			r.prepareSimilar(i, items[i], n)
 		}
-		r.similar(item, n)
-		if o.listSize != 0 {
-			o.similarMu.Lock()
-			r.remember(o.similar.Make(item))
-			o.similarMu.Unlock()
+		r.scan(&e.cosines, r.jobs[:len(batch)]...)
+		for i, id := range batch {
+			r.serveSimilar(id, items[i], r.jobs[i], emit)
 		}
-		emit(id, r.named(), true)
+		r.release()
 	}
+}
+
+func (r *ranker) serveSimilar(id string, item Item, j *job, emit Emit) {
+	if !r.engine.items.known(item) {
+		emit(id, nil, false)
+		return
+	}
+	r.finishSimilar(j, item)
+	if o := &r.engine.outbox; o.listSize != 0 {
+		o.similarMu.Lock()
+		r.remember(o.similar.Make(item))
+		o.similarMu.Unlock()
+	}
+	emit(id, r.named(), true)
 }
 
 // holdsUnfit reports whether a published list has an item that may no longer be there.

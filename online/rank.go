@@ -1,7 +1,6 @@
 package online
 
 import (
-	"math"
 	"slices"
 
 	"example.com/freshet/online/internal/topn"
@@ -23,15 +22,17 @@ const (
 // ranker is the working memory for making lists. Every list, whoever asks for
 // it, takes the same three steps: prepare, scan and finish.
 type ranker struct {
-	engine  *Engine
-	at      moment
-	user    User
-	nobody  userState
-	jobs    []*job
-	queries []topn.Query
-	scores  []float32
-	best    []topn.Hit
-	list    []Scored
+	engine     *Engine
+	at         moment
+	revision   uint64 // the engine's, when the user's glance began
+	user       User
+	nobody     userState
+	jobs       []*job
+	queries    []topn.Query
+	scores     []float32
+	contenders contenders
+	best       []topn.Hit
+	list       []Scored
 }
 
 // job is one list in the making.
@@ -45,6 +46,10 @@ type job struct {
 func (e *Engine) startRanking() *ranker {
 	r := e.rankers.Get().(*ranker)
 	e.slots.RLock()
+	if revision := e.revision.Load(); revision != r.revision || revision%2 == 1 {
+		r.revision = revision
+		r.user.Glance++
+	}
 	r.at = e.moment()
 	r.user.Now, r.user.Turn, r.user.Scale = r.at.now, r.at.turn, r.at.scale
 	return r
@@ -59,7 +64,7 @@ func (r *ranker) release() {
 func (r *ranker) job(i, n int, tags []string) *job {
 	for len(r.jobs) <= i {
 		j := &job{Candidates: Candidates{engine: r.engine, at: &r.at}}
-		j.query = topn.Query{Vector: make([]float32, r.engine.opts.Factors), Skip: j.refuses}
+		j.query = topn.Query{Vector: make([]float32, r.engine.opts.Factors), Skip: j.skips}
 		r.jobs = append(r.jobs, j)
 	}
 	j := r.jobs[i]
@@ -144,36 +149,9 @@ func (r *ranker) score(j *job) {
 }
 
 func (r *ranker) scoresFor(j *job) []float32 {
-	r.scores = slices.Grow(r.scores[:0], j.Len())[:j.Len()]
+	r.scores = resized(r.scores, j.Len())
 	clear(r.scores)
 	return r.scores
-}
-
-// keepBest puts the job's best candidates in r.best, in order. Ties go by the
-// items' keys, so that every process gives the same list.
-func (r *ranker) keepBest(j *job) {
-	items, best := &r.engine.items, r.best[:0]
-	floor := float32(-math.MaxFloat32)
-	for i, score := range r.scores {
-		if !(score >= floor && score <= math.MaxFloat32) {
-			continue
-		}
-		hit, at := topn.Hit{Item: j.items[i], Score: score}, len(best)
-		best = append(best, hit)
-		for ; at > 0; at-- {
-			above := best[at-1]
-			if above.Score > score || above.Score == score && items.Key(above.Item) < items.Key(hit.Item) {
-				break
-			}
-			best[at] = above
-		}
-		best[at] = hit
-		if len(best) > j.Want {
-			best = best[:j.Want]
-			floor = best[j.Want-1].Score
-		}
-	}
-	r.best = best
 }
 
 // named returns r.best with ids, valid until the ranker's next list.

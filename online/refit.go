@@ -44,8 +44,8 @@ func (e *Engine) Refit(ctx context.Context, epochs int) (passes int, err error) 
 	if !ok || epochs == 1 {
 		return 0, nil
 	}
-	e.writer.Lock()
-	defer e.writer.Unlock()
+	e.beginChange()
+	defer e.endChange()
 	e.slots.Lock()
 	defer e.slots.Unlock()
 	at := e.moment()

@@ -18,21 +18,27 @@ func (e *Engine) Similar(id string, n int) (items []Scored, known bool) {
 	if known = e.items.known(item); !known || n <= 0 {
 		return []Scored{}, known
 	}
-	r.similar(item, n)
+	j := r.prepareSimilar(0, item, n)
+	r.scan(&e.cosines, j)
+	r.finishSimilar(j, item)
 	return r.result(), true
 }
 
-// similar leaves the n items most like a known one in r.best.
-func (r *ranker) similar(item Item, n int) {
+// prepareSimilar returns the ith job, ready to scan for the n items most like one.
+func (r *ranker) prepareSimilar(i int, item Item, n int) *job {
+	j := r.job(i, n, nil)
+	j.bar(item)
+	if r.engine.items.known(item) && r.engine.direction(item, j.query.Vector) {
+		j.query.N = n
+	}
+	return j
+}
+
+// finishSimilar leaves the items most like a known one in r.best.
+func (r *ranker) finishSimilar(j *job, item Item) {
 	e := r.engine
 	r.beNobody()
-	j, tags := r.job(0, n, nil), e.tagsOf(item)
-	j.bar(item)
-	hasVector := e.direction(item, j.query.Vector)
-	if hasVector {
-		j.query.N = n
-		r.scan(&e.cosines, j)
-	}
+	tags, hasVector := e.tagsOf(item), j.query.N > 0
 	if e.can.Relater != nil {
 		e.can.Neighbors(&r.user, item, &j.Candidates)
 	}

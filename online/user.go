@@ -17,6 +17,9 @@ type User struct {
 	// Visit differs each time that a user is locked, so that Score can tell
 	// whether what Propose left in Workspace still holds.
 	Visit uint64
+	// Glance is above 0, and stays the same for as long as Workspace may keep what
+	// it has read of items' rows: through one event, a batch of lists, or a time without learning.
+	Glance uint64
 
 	state   *userState
 	shard   *shard // nil for a user who is not stored

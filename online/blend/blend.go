@@ -73,15 +73,14 @@ func (m *Model) Propose(u *online.User, c *online.Candidates) {
 		return
 	}
 	v := m.viewOf(u)
+	// Dealing first fetches, side by side, what Add looks at one by one.
+	v.sheet.cards = m.deal(u, &v.deck, v.best, v.sheet.cards)
 	c.Add(v.best...)
 	// A long list, or a filter that refuses many, needs more than the shortlist.
 	if c.Len() < 3*c.Want {
-		c.Add(v.poll.Items...)
+		c.Add(v.poll.Items()...)
 	}
 }
-
-// sheetRows bounds the memory for scoring a whole catalogue.
-const sheetRows = 512
 
 // Score gives each item's chance of being next, among these items.
 func (m *Model) Score(u *online.User, items []online.Item, out []float32) {
@@ -93,7 +92,7 @@ func (m *Model) Score(u *online.User, items []online.Item, out []float32) {
 	for start := 0; start < len(items); start += sheetRows {
 		end := min(start+sheetRows, len(items))
 		m.describe(u, v, items[start:end])
-		m.judge(u, v, items[start:end])
+		m.judge(u, v)
 		v.sheet.total(&v.weights, out[start:end])
 	}
 	softmax(out)
@@ -108,12 +107,15 @@ func (m *Model) Neighbors(u *online.User, item online.Item, c *online.Candidates
 // orders the items that were never had together.
 func (m *Model) Similarity(u *online.User, item online.Item, others []online.Item, out []float32) {
 	const cosineAlone = 0.01
+	for _, other := range others {
+		m.factors.ExpectTarget(other)
+	}
 	m.neighbors.Similarity(u, item, others, out)
 	own, other := u.Scratch(m.k), u.Scratch(m.k)
-	m.factors.Vector(item, own)
+	m.factors.CopyTarget(item, own)
 	for i := range others {
 		clear(other)
-		m.factors.Vector(others[i], other)
+		m.factors.CopyTarget(others[i], other)
 		cosine := cosine(own, other)
 		out[i] = out[i]*(3+cosine)/4*(1-cosineAlone) + cosineAlone*max(cosine, 0)
 	}

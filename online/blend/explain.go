@@ -5,7 +5,6 @@ import (
 
 	"example.com/freshet/online"
 	"example.com/freshet/online/covisit"
-	"example.com/freshet/online/internal/kernel"
 )
 
 // Explain splits an item's score, before the softmax, into terms. A feature that
@@ -17,14 +16,14 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 	v := m.viewOf(u)
 	items := append([]online.Item{item}, v.best...)
 	m.describe(u, v, items)
-	m.judge(u, v, items)
+	m.judge(u, v)
 	var left [features]float32
 	for f := range left {
 		values := v.sheet.column(f)
 		left[f] = v.weights[f] * values[0]
 		// A count or an age means something only beside those of the other candidates.
-		if part, others := about[f].part, values[1:]; len(others) > 0 && (part == partTrending || part == partAudience) {
-			left[f] -= v.weights[f] * kernel.Dot(others, v.sheet.column(cOnes)) / float32(len(others))
+		if part := about[f].part; len(values) > 1 && (part == partTrending || part == partAudience) {
+			left[f] -= v.weights[f] * v.sheet.mean(f, 1)
 		}
 	}
 	var terms []online.Term

@@ -4,7 +4,7 @@ import (
 	"example.com/freshet/online/trending"
 )
 
-// The features of an item for a user. Those up to endOfLogs are logarithms.
+// The features of an item for a user. Those before fKnown are logarithms.
 const (
 	// The item's count in each lane of the trends.
 	fTrend = iota
@@ -41,8 +41,6 @@ const (
 	fAgeGap
 	fTrendGap
 	features
-
-	endOfLogs = fKnown
 )
 
 // A weight is the sum of three: one that always counts, and two that count as far as the user

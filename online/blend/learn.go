@@ -90,11 +90,10 @@ func (m *Model) learnWeights(u *online.User, s *online.Step) {
 	softmax(v.scores)
 
 	var surprise, influence [features]float32
-	ones := v.sheet.column(cOnes)
 	for f := range features {
 		values := v.sheet.column(f)
 		surprise[f] = values[at] - kernel.Dot(values, v.scores)
-		influence[f] = weights[f] * (values[at] - kernel.Dot(values, ones)/float32(len(ones)))
+		influence[f] = weights[f] * (values[at] - v.sheet.mean(f, 0))
 	}
 	m.weights.learn(&v.gate, &surprise, &influence)
 }

@@ -2,6 +2,7 @@ package blend
 
 import (
 	"example.com/freshet/online"
+	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/trending"
 )
 
@@ -11,12 +12,12 @@ type view struct {
 	visit uint64
 	shortlist
 	taste, own []float32
-	mix        trending.Mix
 	gate       [gates]float32
 	weights    [features]float32
 	// usual is the mean of each trait over the user's latest items.
-	usual [len(traits)]float32
+	usual traits
 
+	deck   deck
 	sheet  sheet
 	items  []online.Item
 	scores []float32
@@ -36,11 +37,12 @@ func (m *Model) viewOf(u *online.User) *view {
 	v, ok := u.Workspace.(*view)
 	if !ok {
 		v = &view{taste: make([]float32, m.k)}
-		u.Workspace = v
+		v.poll.Worth, u.Workspace = promise, v
 	}
 	if !ok || v.visit != u.Visit {
 		v.visit = u.Visit
-		v.draw(u, m.neighbors, m.trends)
+		m.open(u, &v.deck)
+		v.draw(u, m.neighbors, &v.deck.leaders)
 		m.study(u, v)
 	}
 	return v
@@ -50,25 +52,32 @@ func (m *Model) viewOf(u *online.User) *view {
 func (m *Model) study(u *online.User, v *view) {
 	clear(v.taste)
 	m.factors.Taste(u, v.taste)
-	v.own, v.mix = m.factors.Own(u), m.trends.Mix(u)
+	v.own = m.factors.Own(u)
 	idle := float32(u.Idle())
 	v.gate = [gates]float32{
 		always: 1,
 		away:   idle / (idle + awayAfter),
 		novice: noviceUntil/float32(len(u.History())+noviceUntil) - 0.5,
 	}
-	v.weights = m.weights.under(&v.gate)
+	clear(v.weights[:])
+	for g, open := range v.gate {
+		kernel.Axpy(open, v.deck.weights[g][:], v.weights[:])
+	}
 
 	v.items = v.items[:0]
 	for _, index := range u.Recent()[:min(len(u.Recent()), usualItems)] {
 		v.items = append(v.items, u.History()[index].Item)
 	}
-	m.measure(u, v, v.items)
-	for t, trait := range traits {
-		sum, total, weight := float32(0), float32(0), float32(1)
-		for _, value := range v.sheet.column(trait.of) {
-			sum, total, weight = sum+weight*value, total+weight, weight*usualFade
-		}
-		v.usual[t] = sum / total
+	v.sheet.cards = m.deal(u, &v.deck, v.items, v.sheet.cards)
+	var sum traits
+	total, weight := float32(0), float32(1)
+	for _, number := range v.sheet.cards {
+		c := &v.deck.cards[number]
+		sum.approval += weight * c.approval
+		sum.stage += weight * c.stage
+		sum.age += weight * c.logs[logAge]
+		sum.trend += weight * c.logs[trending.Days]
+		total, weight = total+weight, weight*usualFade
 	}
+	v.usual = traits{sum.approval / total, sum.stage / total, sum.age / total, sum.trend / total}
 }

@@ -41,21 +41,19 @@ func newWeights(s *online.Schema) weights {
 	})}
 }
 
-// under returns each feature's weight for a user with these gates.
-func (w weights) under(gate *[gates]float32) (sum [features]float32) {
-	for f := range about {
-		for g, prior := range about[f].prior {
-			sum[f] += gate[g] * prior
-		}
-	}
+// read writes each feature's weight under each gate.
+func (w weights) read(into *[gates][features]float32) {
 	w.column.Lock(online.Global)
 	defer w.column.Unlock(online.Global)
-	if row := w.column.Row(online.Global); row != nil {
-		for g := range gates {
-			kernel.Axpy(gate[g], row.Head[g*features:(g+1)*features], sum[:])
+	row := w.column.Row(online.Global)
+	for g := range into {
+		for f := range about {
+			into[g][f] = about[f].prior[g]
+		}
+		if row != nil {
+			kernel.Axpy(1, row.Head[g*features:(g+1)*features], into[g][:])
 		}
 	}
-	return sum
 }
 
 // learn takes one lesson. surprise is the chosen item's features less their

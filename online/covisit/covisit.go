@@ -4,7 +4,6 @@ package covisit
 
 import (
 	"example.com/freshet/online"
-	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/trending"
 )
 
@@ -50,7 +49,7 @@ type workspace struct {
 func (m *Model) poll(u *online.User) *Poll {
 	w, ok := u.Workspace.(*workspace)
 	if !ok {
-		w = new(workspace)
+		w = &workspace{poll: Poll{Worth: mix}}
 		u.Workspace = w
 	}
 	if !ok || w.visit != u.Visit {
@@ -62,7 +61,7 @@ func (m *Model) poll(u *online.User) *Poll {
 
 // Propose offers the neighbours of the user's latest items, and what is trending.
 func (m *Model) Propose(u *online.User, c *online.Candidates) {
-	c.Add(m.poll(u).Items...)
+	c.Add(m.poll(u).Items()...)
 	m.trends.Propose(u, c)
 }
 
@@ -71,7 +70,7 @@ func (m *Model) Score(u *online.User, items []online.Item, out []float32) {
 	m.trends.Score(u, items, out)
 	poll := m.poll(u)
 	for i, item := range items {
-		out[i] = trendShare*out[i] + kernel.Dot(mix[:], poll.Of(item)[:])
+		out[i] = trendShare*out[i] + poll.Of(item)[Total]
 	}
 }
 
@@ -80,8 +79,8 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 	var trend [1]float32
 	m.trends.Score(u, []online.Item{item}, trend[:])
 	terms := []online.Term{{Part: "trending", Value: trendShare * trend[0]}}
-	for _, source := range m.Sources(u, item, new(Poll)) {
-		terms = append(terms, online.Term{Part: "covisit", Because: source.Item, Value: kernel.Dot(mix[:], source.Votes[:])})
+	for _, source := range m.Sources(u, item, &Poll{Worth: mix}) {
+		terms = append(terms, online.Term{Part: "covisit", Because: source.Item, Value: source.Votes[Total]})
 	}
 	return terms
 }

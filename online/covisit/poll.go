@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/freshet/online"
+	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/table"
 )
 
@@ -27,10 +28,12 @@ const (
 	Against
 	// Kinds is the number of kinds.
 	Kinds
+	// Total is the place of the votes' sum, each kind weighed by the poll's Worth.
+	Total = Kinds
 )
 
-// Votes holds an item's votes of each kind.
-type Votes = [Kinds]float32
+// Votes holds an item's votes of each kind, and their total.
+type Votes = [kernel.MixOut]float32
 
 const (
 	// voters is the number of liked items that vote, each with voterFade of the weight of the next newer one.
@@ -45,13 +48,16 @@ const unseenVisits = 2
 
 // Poll gathers votes for items. Its zero value is ready, and it reuses its memory.
 type Poll struct {
-	// Items are those with a place in the poll, in an order that is the same in every process.
-	Items []online.Item
-	// Votes are theirs, in the same order.
+	Worth Votes
+	// Votes are in the order of Items. Beyond their length they are zeros.
 	Votes  []Votes
-	places []int32 // by item: its index + 1
+	places table.Places
+	at     []uint32
 	onward []step
 }
+
+// Items returns those with a place in the poll, in an order that is the same in every process.
+func (p *Poll) Items() []online.Item { return p.places.Slots }
 
 // step is a neighbour and its share of a row.
 type step struct {
@@ -61,36 +67,37 @@ type step struct {
 
 // Reset empties the poll.
 func (p *Poll) Reset() {
-	for _, item := range p.Items {
-		p.places[item] = 0
-	}
-	p.Items, p.Votes = p.Items[:0], p.Votes[:0]
+	p.places.Reset()
+	clear(p.Votes)
+	p.Votes = p.Votes[:0]
 }
 
 // Find returns an item's index, or -1.
-func (p *Poll) Find(item online.Item) int {
-	if int(item) >= len(p.places) {
-		return -1
-	}
-	return int(p.places[item]) - 1
+func (p *Poll) Find(item online.Item) int { return p.places.Find(item) }
+
+// Enter gives a place to each item that has none, and returns their indexes, valid until the next call.
+func (p *Poll) Enter(items ...online.Item) []uint32 {
+	p.at = p.places.Number(items, p.at)
+	n := len(p.Items())
+	p.Votes = slices.Grow(p.Votes, n-len(p.Votes))[:n]
+	return p.at
 }
 
-// Enter returns an item's index, giving it a place if it has none.
-func (p *Poll) Enter(item online.Item) int {
-	if int(item) < len(p.places) && p.places[item] != 0 {
-		return int(p.places[item]) - 1
-	}
-	return p.place(item)
+// ballot says how many votes of each kind a count in each lane gives.
+type ballot struct {
+	Mixing kernel.Mixing
+	worth  *Votes
 }
 
-func (p *Poll) place(item online.Item) int {
-	if int(item) >= len(p.places) {
-		p.places = slices.Grow(p.places, int(item)+1-len(p.places))
-		p.places = p.places[:cap(p.places)]
-	}
-	p.Items, p.Votes = append(p.Items, item), append(p.Votes, Votes{})
-	p.places[item] = int32(len(p.Items))
-	return len(p.Items) - 1
+func (b *ballot) set(lane, kind int, votes float32) {
+	b.Mixing[lane][kind] = votes
+	b.Mixing[lane][Total] += votes * b.worth[kind]
+}
+
+// count gives each of a row's neighbours its votes.
+func (p *Poll) count(row *table.Sparse, b *ballot) {
+	at := p.Enter(row.Keys...)
+	kernel.AddMixed(row.Values, &b.Mixing, at, p.Votes)
 }
 
 var noVotes Votes
@@ -138,9 +145,17 @@ func votersOf(u *online.User, all []voter) []voter {
 func (r *Rows) Gather(u *online.User, p *Poll) {
 	p.Reset()
 	var room [online.RecentItems]voter
-	for _, v := range votersOf(u, room[:0]) {
+	all := votersOf(u, room[:0])
+	for _, v := range all {
+		r.column.Expect(v.item)
+	}
+	for _, v := range all {
+		r.column.ExpectRow(v.item)
+	}
+	for _, v := range all {
 		r.cast(v, p)
 	}
+	r.castOnward(p)
 }
 
 // Source is the votes that one of the user's items casts for another.
@@ -154,6 +169,7 @@ func (r *Rows) Sources(u *online.User, item online.Item, p *Poll) (sources []Sou
 	for _, v := range votersOf(u, nil) {
 		p.Reset()
 		r.cast(v, p)
+		r.castOnward(p)
 		if votes := *p.Of(item); votes != noVotes {
 			sources = append(sources, Source{v.item, votes})
 		}
@@ -174,42 +190,42 @@ func (r *Rows) cast(v voter, p *Poll) {
 		r.spread(v.item, Against, -v.liking, p)
 		return
 	}
-	p.onward = p.onward[:0]
 	r.column.Lock(v.item)
-	if row := r.column.Row(v.item); row != nil {
-		castRow(v, row, p)
+	defer r.column.Unlock(v.item)
+	row := r.column.Row(v.item)
+	if row == nil {
+		return
 	}
-	r.column.Unlock(v.item)
-	for _, s := range p.onward {
-		r.spread(s.item, Onward, v.liking*s.share, p)
-	}
-}
-
-func castRow(v voter, row *table.Sparse, p *Poll) {
 	unit, around := units(row)
-	var last, second float32
+	b := ballot{worth: &p.Worth}
+	for lane, kind := range [lanes]int{next: Next, after: After, before: Before, lately: Lately} {
+		b.set(lane, kind, v.weight*unit[lane])
+	}
+	b.set(after, Around, around*v.liking/voters)
+	b.set(before, Around, around*v.liking/voters)
 	switch v.place {
 	case 0:
-		last = v.liking * unit[next]
+		b.set(next, Last, v.liking*unit[next])
 		p.onward = closest(row, p.onward)
+		for i := range p.onward {
+			p.onward[i].share *= v.liking
+			r.column.Expect(p.onward[i].item)
+		}
 	case 1:
-		second = v.liking * unit[after]
+		b.set(after, Second, v.liking*unit[after])
 	}
-	around *= v.liking / float32(voters)
-	for lane := range unit {
-		unit[lane] *= v.weight
+	p.count(row, &b)
+}
+
+// castOnward takes the steps that the last item's vote has left in the poll.
+func (r *Rows) castOnward(p *Poll) {
+	for _, s := range p.onward {
+		r.column.ExpectRow(s.item)
 	}
-	for i, item := range row.Keys {
-		at := p.Enter(item)
-		entry, votes := (*counts)(row.Values[i*lanes:]), &p.Votes[at]
-		votes[Last] += last * entry[next]
-		votes[Second] += second * entry[after]
-		votes[Next] += unit[next] * entry[next]
-		votes[After] += unit[after] * entry[after]
-		votes[Before] += unit[before] * entry[before]
-		votes[Lately] += unit[lately] * entry[lately]
-		votes[Around] += around * (entry[after] + entry[before])
+	for _, s := range p.onward {
+		r.spread(s.item, Onward, s.share, p)
 	}
+	p.onward = p.onward[:0]
 }
 
 // closest returns a row's strongest few neighbours, in the room of best.
@@ -233,10 +249,10 @@ func (r *Rows) spread(from online.Item, kind int, weight float32, p *Poll) {
 	r.column.Lock(from)
 	if row := r.column.Row(from); row != nil {
 		_, around := units(row)
-		for i, item := range row.Keys {
-			entry, at := (*counts)(row.Values[i*lanes:]), p.Enter(item)
-			p.Votes[at][kind] += weight * around * (entry[after] + entry[before])
-		}
+		b := ballot{worth: &p.Worth}
+		b.set(after, kind, weight*around)
+		b.set(before, kind, weight*around)
+		p.count(row, &b)
 	}
 	r.column.Unlock(from)
 }

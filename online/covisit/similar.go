@@ -9,18 +9,25 @@ import (
 
 // Neighbors offers the items in an item's row.
 func (r *Rows) Neighbors(_ *online.User, item online.Item, c *online.Candidates) {
-	var keys []online.Item
+	var room [rowLimit]online.Item
+	keys := room[:0]
 	r.column.Lock(item)
 	if row := r.column.Row(item); row != nil {
 		keys = append(keys, row.Keys...)
 	}
 	r.column.Unlock(item)
+	for _, key := range keys {
+		r.column.Expect(key)
+	}
 	c.Add(keys...)
 }
 
 // Similarity is the geometric mean of the share that each item has of the
 // other's visits, so that an item that goes with everything is like nothing.
 func (r *Rows) Similarity(_ *online.User, item online.Item, others []online.Item, out []float32) {
+	for _, other := range others {
+		r.column.ExpectKeys(other)
+	}
 	for i, other := range others {
 		forth, visits := r.together(item, other)
 		back, otherVisits := r.together(other, item)

@@ -108,20 +108,26 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 	return terms
 }
 
-// Fit writes the personal part of each item's predicted rating, q_i·taste, in
-// spreads of the rating scale. For a user without ratings it writes nothing.
-func (m *Model) Fit(u *online.User, items []online.Item, out []float32) {
+// Leaning returns the vector whose product with an item's [Model.Rated] is the personal part
+// of its predicted rating, in spreads of the rating scale. It is nil for a user without ratings.
+func (m *Model) Leaning(u *online.User) []float32 {
 	if u.Ratings() == 0 {
-		return
+		return nil
 	}
 	taste := u.Scratch(m.k)
 	copy(taste, m.profile(u).taste)
 	if u.Ratings() <= fewRatings {
 		m.addFirstRatings(u, taste)
 	}
-	for i, item := range items {
-		_, out[i] = m.meet(item, taste)
+	return taste
+}
+
+// Rated returns q_i, or nil if nobody has rated the item. The caller holds the item's lock.
+func (m *Model) Rated(item online.Item) []float32 {
+	if row := m.ratedRow(item); row != nil {
+		return m.vector(row, itemQ)
 	}
+	return nil
 }
 
 const (
@@ -141,8 +147,7 @@ func (m *Model) addFirstRatings(u *online.User, taste []float32) {
 		}
 		lean := (u.Scale.Tame(entry.Rating) - u.Scale.Mean) / u.Scale.Spread / float32(2*u.Ratings())
 		m.items.Lock(entry.Item)
-		if row := m.ratedRow(entry.Item); row != nil {
-			q := m.vector(row, itemQ)
+		if q := m.Rated(entry.Item); q != nil {
 			kernel.Axpy(lean/(kernel.Dot(q, q)+shortVector), q, taste)
 		}
 		m.items.Unlock(entry.Item)

@@ -1,6 +1,8 @@
 package trending
 
 import (
+	"math"
+
 	"example.com/freshet/online"
 	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/table"
@@ -61,24 +63,25 @@ func (m *Model) Mix(u *online.User) Mix {
 	return mixAt(make([]float32, boardHead), clock(u))
 }
 
-// Leader is an item that leads in some lane.
-type Leader struct {
-	Item online.Item
-	// Lead is about its largest share of any lane.
-	Lead float32
+// Leaders are the items that lead in some lane, in no order.
+type Leaders struct {
+	Items []online.Item
+	// Leads has about each one's largest share of any lane.
+	Leads []float32
 }
 
-// Leaders appends the leading items, in no order.
-func (m *Model) Leaders(leaders []Leader) []Leader {
+// Leaders writes the leading items, reusing the memory.
+func (m *Model) Leaders(l *Leaders) {
+	l.Items, l.Leads = l.Items[:0], l.Leads[:0]
 	m.board.Lock(online.Global)
 	defer m.board.Unlock(online.Global)
 	if board := m.board.Row(online.Global); board != nil {
 		units := leadUnits(board.Head)
-		for i, item := range board.Keys {
-			leaders = append(leaders, Leader{item, lead(&units, board.Values[i*Lanes:])})
+		l.Items = append(l.Items, board.Keys...)
+		for i := range board.Keys {
+			l.Leads = append(l.Leads, lead(&units, board.Values[i*Lanes:]))
 		}
 	}
-	return leaders
 }
 
 // post shows the board one event that stands for so many. before is its item's counts without it.
@@ -143,14 +146,14 @@ func leadUnits(head []float32) (units [Lanes]float32) {
 	return units
 }
 
-// lead is an entry's largest share of any lane.
-func lead(units *[Lanes]float32, entry []float32) (best float32) {
+// lead is an entry's largest share of any lane. Floats that are not negative
+// compare as their bits do, which takes no branch.
+func lead(units *[Lanes]float32, entry []float32) float32 {
+	var best int32
 	for lane, count := range entry[:Lanes] {
-		if share := count * units[lane]; share > best {
-			best = share
-		}
+		best = max(best, int32(math.Float32bits(count*units[lane])))
 	}
-	return best
+	return math.Float32frombits(uint32(best))
 }
 
 // mergeBoard keeps the leaders of both workers. An entry is a copy of its item's counts, so the larger stands.

@@ -111,17 +111,3 @@ func mergeTally(mine, base, theirs []float32) {
 		mine[table.IntWidth+lane] = their[lane] + max(my[lane]-shared[lane], 0)
 	}
 }
-
-// Fade brings one lane of many items' stored counts up to date, given the time
-// since each was stored. It overwrites work, which is as long as counts.
-func Fade(lane int, counts, elapsed, work []float32) {
-	clear(work)
-	kernel.Axpy(-rates[lane], elapsed, work)
-	kernel.Exp2Each(work)
-	for i, factor := range work[:len(counts)] {
-		if factor < 1.0/(1<<maxHalvings) {
-			factor = 0
-		}
-		counts[i] *= factor
-	}
-}

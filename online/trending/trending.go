@@ -65,16 +65,12 @@ func (m *Model) Expect(_ *online.User, item online.Item) { m.tallies.Expect(item
 // Watch counts an anonymous event.
 func (m *Model) Watch(u *online.User, s *online.Step) { m.Learn(u, s) }
 
-var noCounts [Lanes]float32
-
-// Stored returns an item's counts as of some milliseconds ago, for [Fade]. The
-// caller holds the item's lock, and must not change them.
-func (m *Model) Stored(u *online.User, item online.Item) (counts *[Lanes]float32, elapsed float32) {
-	tally := m.tallies.Row(item)
-	if tally == nil {
-		return &noCounts, 0
+// Counts returns an item's present counts. The caller holds the item's lock.
+func (m *Model) Counts(u *online.User, item online.Item) (counts [Lanes]float32) {
+	if tally := m.tallies.Row(item); tally != nil {
+		return countsAt(tally, max(clock(u), table.Int(tally)))
 	}
-	return (*[Lanes]float32)(tally[table.IntWidth:]), float32(max(clock(u)-table.Int(tally), 0))
+	return counts
 }
 
 // Standing is the logarithm of an item's count over about a month, plus a term
@@ -90,30 +86,31 @@ func (m *Model) Standing(item online.Item) float32 {
 	return float32(math.Log(float64(tally[table.IntWidth+Month])+faint) + math.Ln2*float64(rates[Month])*float64(table.Int(tally)))
 }
 
-func (m *Model) counts(item online.Item, now int64) (counts [Lanes]float32) {
+func (m *Model) counts(u *online.User, item online.Item) [Lanes]float32 {
 	m.tallies.Lock(item)
-	if tally := m.tallies.Row(item); tally != nil {
-		counts = countsAt(tally, now)
-	}
-	m.tallies.Unlock(item)
-	return counts
+	defer m.tallies.Unlock(item)
+	return m.Counts(u, item)
 }
 
 // Score gives each item's share of the stream.
 func (m *Model) Score(u *online.User, items []online.Item, out []float32) {
 	x := m.Mix(u)
 	for i, item := range items {
-		counts := m.counts(item, clock(u))
+		counts := m.counts(u, item)
 		out[i] = x.Share(&counts)
 	}
 }
 
 // Propose offers the leading items.
 func (m *Model) Propose(_ *online.User, c *online.Candidates) {
-	var room [boardSize]Leader
-	for _, leader := range m.Leaders(room[:0]) {
-		c.Add(leader.Item)
+	var room [boardSize]online.Item
+	leaders := room[:0]
+	m.board.Lock(online.Global)
+	if board := m.board.Row(online.Global); board != nil {
+		leaders = append(leaders, board.Keys...)
 	}
+	m.board.Unlock(online.Global)
+	c.Add(leaders...)
 }
 
 // Neighbors offers the leading items.
@@ -132,7 +129,7 @@ func (m *Model) Similarity(u *online.User, item online.Item, others []online.Ite
 // Explain gives a term for each half-life.
 func (m *Model) Explain(u *online.User, item online.Item) (terms []online.Term) {
 	x := m.Mix(u)
-	for lane, count := range m.counts(item, clock(u)) {
+	for lane, count := range m.counts(u, item) {
 		terms = append(terms, online.Term{Part: "trending over " + halfLives[lane].name, Value: x.Weight[lane] * x.Unit[lane] * count})
 	}
 	return terms

@@ -112,9 +112,16 @@ func (f *Factors) Own(u *online.User) []float32 {
 // Taste writes the user's whole vector over zeros.
 func (f *Factors) Taste(u *online.User, vector []float32) {
 	var room [online.RecentItems]source
+	from := sources(u, online.NoItem, contextSize, room[:0])
+	for _, s := range from {
+		f.implicit.Expect(s.item)
+	}
 	copy(vector, f.Own(u))
-	f.addImplicit(sources(u, online.NoItem, contextSize, room[:0]), vector)
+	f.addImplicit(from, vector)
 }
+
+// ExpectTarget says that Target will soon be asked for an item.
+func (f *Factors) ExpectTarget(item online.Item) { f.targets.Expect(item) }
 
 // Target returns q_i and b_i, or nil if the item has none. The caller holds the item's lock.
 func (f *Factors) Target(item online.Item) (vector []float32, bias float32) {
@@ -127,7 +134,7 @@ func (f *Factors) Target(item online.Item) (vector []float32, bias float32) {
 // Terms splits q_i·Taste into the part of p_u, and that of each of the user's latest items.
 func (f *Factors) Terms(u *online.User, item online.Item) (terms []online.Term) {
 	q := make([]float32, f.k)
-	f.vector(item, q)
+	f.CopyTarget(item, q)
 	if p := f.Own(u); p != nil {
 		terms = append(terms, online.Term{Part: "user factors", Value: kernel.Dot(p, q)})
 	}
@@ -139,8 +146,8 @@ func (f *Factors) Terms(u *online.User, item online.Item) (terms []online.Term) 
 	return terms
 }
 
-// vector copies q_i, if there is one, and returns b_i.
-func (f *Factors) vector(item online.Item, vector []float32) (bias float32, ok bool) {
+// CopyTarget copies q_i, if there is one, and returns b_i.
+func (f *Factors) CopyTarget(item online.Item, vector []float32) (bias float32, ok bool) {
 	f.targets.Lock(item)
 	defer f.targets.Unlock(item)
 	q, bias := f.Target(item)

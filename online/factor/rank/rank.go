@@ -74,7 +74,7 @@ func (m *Model) logShares(u *online.User, items []online.Item, out []float32) {
 
 // Vector gives q_i, with a bias that includes the item's popularity over about a month.
 func (m *Model) Vector(item online.Item, vector []float32) (bias float32, ok bool) {
-	bias, ok = m.vector(item, vector)
+	bias, ok = m.CopyTarget(item, vector)
 	return bias + m.trends.Standing(item), ok
 }
 
@@ -99,6 +99,6 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 	if u.Events() == 0 {
 		return terms
 	}
-	bias, _ := m.vector(item, nil)
+	bias, _ := m.CopyTarget(item, nil)
 	return append(append(terms, online.Term{Part: "item bias", Value: bias}), m.Terms(u, item)...)
 }

@@ -89,7 +89,7 @@ avx512_done2:
 	VMOVHLPS      X0, X0, X2
 	VADDPS        X2, X0, X0
 	VMOVSHDUP     X0, X2
-	VADDSS        X2, X0, X0
+	VADDPS        X2, X0, X0
 	VMOVSS        X0, mean+96(FP)
 	VEXTRACTF64X4 $0x01, Z1, Y0
 	VADDPS        Y0, Y1, Y1
@@ -98,7 +98,7 @@ avx512_done2:
 	VMOVHLPS      X1, X1, X0
 	VADDPS        X0, X1, X1
 	VMOVSHDUP     X1, X0
-	VADDSS        X0, X1, X1
+	VADDPS        X0, X1, X1
 	VMOVSS        X1, variance+100(FP)
 	VZEROUPPER
 	RET
@@ -183,14 +183,14 @@ avx2_done8:
 	VMOVHLPS     X0, X0, X2
 	VADDPS       X2, X0, X0
 	VMOVSHDUP    X0, X2
-	VADDSS       X2, X0, X0
+	VADDPS       X2, X0, X0
 	VMOVSS       X0, mean+96(FP)
 	VEXTRACTF128 $0x01, Y1, X0
 	VADDPS       X0, X1, X1
 	VMOVHLPS     X1, X1, X0
 	VADDPS       X0, X1, X1
 	VMOVSHDUP    X1, X0
-	VADDSS       X0, X1, X1
+	VADDPS       X0, X1, X1
 	VMOVSS       X1, variance+100(FP)
 	VZEROUPPER
 	RET

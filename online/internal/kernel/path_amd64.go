@@ -19,4 +19,5 @@ func fastest() Path {
 var _ = []any{
 	dotPortable, axpyPortable, scalePortable, axpbyPortable, findPortable, exp2ScaledPortable, logEachPortable,
 	scanPortable, forecastPortable, correctPortable, addProductPortable, descendPortable,
+	highestPortable, dotsPortable, addMixedPortable, countAbovePortable,
 }

@@ -11,8 +11,8 @@ TEXT ·dot(SB), NOSPLIT, $0-52
 	JNE    avx512_skip1
 	MOVQ   a_base+0(FP), AX
 	MOVQ   b_base+24(FP), CX
-	VXORPS Z0, Z0, Z0
 	MOVQ   a_len+8(FP), DX
+	VXORPS Z0, Z0, Z0
 	XORL   BX, BX
 
 avx512_loop3:
@@ -58,7 +58,7 @@ avx512_done2:
 	VMOVHLPS      X0, X0, X1
 	VADDPS        X1, X0, X0
 	VMOVSHDUP     X0, X1
-	VADDSS        X1, X0, X0
+	VADDPS        X1, X0, X0
 	VMOVSS        X0, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -68,8 +68,8 @@ avx512_skip1:
 	JNE    avx2_skip7
 	MOVQ   a_base+0(FP), AX
 	MOVQ   b_base+24(FP), CX
-	VXORPS Y0, Y0, Y0
 	MOVQ   a_len+8(FP), DX
+	VXORPS Y0, Y0, Y0
 	XORL   BX, BX
 
 avx2_loop9:
@@ -112,7 +112,7 @@ avx2_done8:
 	VMOVHLPS     X0, X0, X1
 	VADDPS       X1, X0, X0
 	VMOVSHDUP    X0, X1
-	VADDSS       X1, X0, X0
+	VADDPS       X1, X0, X0
 	VMOVSS       X0, ret+48(FP)
 	VZEROUPPER
 	RET

@@ -117,17 +117,20 @@ func table(name string, values ...uint32) operand.Mem {
 }
 
 // sum adds up v's lanes, destroying v, and returns the total in lane 0.
-func (s isa) sum(v reg.VecVirtual) reg.Register {
+func (s isa) sum(v reg.VecVirtual) reg.Register { return s.fold(v, build.VADDPS) }
+
+// fold is sum for any way of joining two registers.
+func (s isa) fold(v reg.VecVirtual, join func(...operand.Op)) reg.Register {
 	t, x := s.vec(), v.AsX()
 	if s == avx512 {
 		build.VEXTRACTF64X4(operand.U8(1), v, t.AsY())
-		build.VADDPS(t.AsY(), v.AsY(), v.AsY())
+		join(t.AsY(), v.AsY(), v.AsY())
 	}
 	build.VEXTRACTF128(operand.U8(1), v.AsY(), t.AsX())
-	build.VADDPS(t.AsX(), x, x)
+	join(t.AsX(), x, x)
 	build.VMOVHLPS(x, x, t.AsX())
-	build.VADDPS(t.AsX(), x, x)
+	join(t.AsX(), x, x)
 	build.VMOVSHDUP(x, t.AsX())
-	build.VADDSS(t.AsX(), x, x)
+	join(t.AsX(), x, x)
 	return x
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 func init() {
@@ -15,10 +16,13 @@ func init() {
 	}
 }
 
-func dot(s isa) {
-	a, b, total := base("a"), base("b"), s.zero()
-	s.each(length("a"), func(t step) { build.VFMADD231PS(t.load(a), t.load(b), total) })
-	build.VMOVSS(s.sum(total), result())
+func dot(s isa) { build.VMOVSS(s.dot(base("a"), base("b"), length("a")), result()) }
+
+// dot returns the dot product of n values in lane 0.
+func (s isa) dot(a, b, n reg.Register) reg.Register {
+	total := s.zero()
+	s.each(n, func(t step) { build.VFMADD231PS(t.load(a), t.load(b), total) })
+	return s.sum(total)
 }
 
 func axpy(s isa) {

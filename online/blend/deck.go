@@ -1,0 +1,120 @@
+package blend
+
+import (
+	"slices"
+
+	"example.com/freshet/online"
+	"example.com/freshet/online/internal/kernel"
+	"example.com/freshet/online/table"
+	"example.com/freshet/online/trending"
+)
+
+// A card holds what an item's features are made from, whoever the user is.
+type card struct {
+	// logs has the logarithm of each lane's count, then those of the share of openers and of the age.
+	logs                  [trending.Lanes + 2]float32
+	bias, approval, stage float32
+	// These are 1 over the item's share of the stream, lately and over a month.
+	perShare, perSlowShare float32
+}
+
+const (
+	logOpener = trending.Lanes + iota
+	logAge
+)
+
+const (
+	// Each of these is added before a logarithm is taken, so a value counts from about there upwards.
+	smallCount  = 0.3
+	smallOpener = 0.02
+	// Ages are counted in days, from a minute upwards.
+	day, smallAge = 24 * 60 * 60 * 1000, 1.0 / (24 * 60)
+
+	// deckFloats bounds the vectors in a deck.
+	deckFloats = 1 << 19
+)
+
+// deck holds what has been read of the shared rows in one glance. Users have
+// many candidates in common, so most of a batch's lists find their cards made.
+type deck struct {
+	glance  uint64
+	mix     trending.Mix
+	leaders trending.Leaders
+	weights [gates][features]float32
+
+	places table.Places
+	cards  []card
+	// For each card: svdpp-rank's vector, and svdpp's. The second table is only as long as it need be.
+	targets, rated []float32
+}
+
+// open empties the deck, unless it still holds for the user's glance.
+func (m *Model) open(u *online.User, d *deck) {
+	if d.glance != u.Glance {
+		d.glance, d.mix = u.Glance, m.trends.Mix(u)
+		m.trends.Leaders(&d.leaders)
+		m.weights.read(&d.weights)
+		d.discard()
+	}
+}
+
+func (d *deck) discard() {
+	d.places.Reset()
+	d.cards, d.targets, d.rated = d.cards[:0], d.targets[:0], d.rated[:0]
+}
+
+// deal returns the numbers of the items' cards, in the room of buffer. They hold until the next call.
+func (m *Model) deal(u *online.User, d *deck, items []online.Item, buffer []uint32) []uint32 {
+	if len(d.targets) > deckFloats {
+		d.discard()
+	}
+	made := len(d.cards)
+	buffer = d.places.Number(items, buffer)
+	missing := d.places.Slots[made:]
+	for _, item := range missing {
+		m.trends.Expect(u, item)
+		m.audiences.Expect(item)
+		m.factors.ExpectTarget(item)
+	}
+	d.cards, d.targets = extend(d.cards, made+len(missing)), extend(d.targets, (made+len(missing))*m.k)
+	for i, item := range missing {
+		m.readCard(u, d, item, made+i)
+	}
+	for i := range missing {
+		kernel.LogEach(d.cards[made+i].logs[:])
+	}
+	return buffer
+}
+
+// readCard fills in a blank card, short of taking its logarithms.
+func (m *Model) readCard(u *online.User, d *deck, item online.Item, number int) {
+	c := &d.cards[number]
+	m.audiences.Lock(item)
+	counts := m.trends.Counts(u, item)
+	q, bias := m.factors.Target(item)
+	copy(d.targets[number*m.k:], q)
+	if q := m.ratings.Rated(item); q != nil {
+		d.rated = append(extend(d.rated, number*m.k), q...)
+	}
+	a := m.audienceOf(item)
+	c.bias, c.logs[logOpener], c.stage, c.approval = bias, a[opener]+smallOpener, a[stage], a[approval]
+	m.audiences.Unlock(item)
+
+	for lane := range counts {
+		counts[lane] += smallCount
+		c.logs[lane] = counts[lane]
+	}
+	c.perShare, c.perSlowShare = 1/d.mix.Share(&counts), 1/(d.mix.Unit[trending.Month]*counts[trending.Month])
+	c.logs[logAge] = smallAge
+	if born := m.items.Born(item); born != 0 && born < u.Now {
+		c.logs[logAge] += float32(u.Now-born) * (1.0 / day)
+	}
+}
+
+// extend lengthens a slice to n with zeros.
+func extend[T any](values []T, n int) []T {
+	had := len(values)
+	values = slices.Grow(values, n-had)[:n]
+	clear(values[had:])
+	return values
+}
