@@ -1,6 +1,8 @@
 package online
 
 import (
+	"math"
+
 	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/table"
 )
@@ -68,6 +70,8 @@ func (c *sharedColumn) Lock(item Item) { c.items.state(item).mu.Lock() }
 // Unlock releases the item's lock. Its rows must not be used afterwards.
 func (c *sharedColumn) Unlock(item Item) { c.items.state(item).mu.Unlock() }
 
+func (c *sharedColumn) expectLock(item Item) { c.items.states.Expect(item, kernel.ToWrite) }
+
 // touch records that a row is about to change, and reports whether it exists.
 func (c *sharedColumn) touch(item Item) bool {
 	state := c.items.state(item)
@@ -97,10 +101,16 @@ func (c *ItemColumn) Row(item Item) []float32 {
 	return c.rows.Row(item)
 }
 
-// Expect says that an item will soon be locked for its row. It is only a hint, and needs no lock.
+// Expect says that an item will soon be locked to read its row. It is only a hint, and needs no lock.
 func (c *ItemColumn) Expect(item Item) {
-	c.items.states.Expect(item)
-	c.rows.Expect(item)
+	c.expectLock(item)
+	c.rows.Expect(item, kernel.ToRead)
+}
+
+// ExpectEdit is Expect for a row that will be changed.
+func (c *ItemColumn) ExpectEdit(item Item) {
+	c.expectLock(item)
+	c.rows.Expect(item, kernel.ToWrite)
 }
 
 // Edit returns the item's row for writing, making it if need be. Only Learn,
@@ -144,24 +154,26 @@ func (c *PairColumn) Row(item Item) *table.Sparse {
 
 // Expect is like [ItemColumn.Expect], for the place that says where the row is.
 func (c *PairColumn) Expect(item Item) {
-	c.items.states.Expect(item)
-	c.rows.Expect(item)
+	c.expectLock(item)
+	c.rows.Expect(item, kernel.ToRead)
 }
 
-// ExpectKeys fetches the row's head and keys. Call it a while after Expect.
-func (c *PairColumn) ExpectKeys(item Item) {
-	if row := c.rows.Made(item); row != nil {
-		kernel.PrefetchShared(&row[0].Head)
-		kernel.PrefetchShared(&row[0].Keys)
-	}
+// ExpectEntries fetches the row's head, its keys, and the values of its entries
+// from one index up to another. Call it a while after Expect.
+func (c *PairColumn) ExpectEntries(item Item, from, to int) {
+	c.expectEntries(item, from, to, kernel.ToRead)
 }
 
-// ExpectRow is ExpectKeys for the whole row.
-func (c *PairColumn) ExpectRow(item Item) {
+// ExpectEdit is ExpectEntries for a row that will be changed.
+func (c *PairColumn) ExpectEdit(item Item, from, to int) {
+	c.expectEntries(item, from, to, kernel.ToWrite)
+}
+
+func (c *PairColumn) expectEntries(item Item, from, to int, intent kernel.Intent) {
 	if row := c.rows.Made(item); row != nil {
-		kernel.PrefetchShared(&row[0].Head)
-		kernel.PrefetchShared(&row[0].Keys)
-		kernel.PrefetchShared(&row[0].Values)
+		kernel.PrefetchShared(&row[0].Head, 0, c.head, intent)
+		kernel.PrefetchShared(&row[0].Keys, 0, math.MaxInt32, intent)
+		kernel.PrefetchShared(&row[0].Values, from*c.width, to*c.width, intent)
 	}
 }
 

@@ -25,7 +25,7 @@ type Engine struct {
 	revision     atomic.Uint64 // odd while shared rows are being changed
 	admitted     []admitted
 	learners     []*learner
-	queues       [][]upcoming
+	queues       []queue
 	expected     uint64
 	committed    Counts
 	hasCommitted bool
@@ -119,7 +119,7 @@ func New(opts Options, build func(*Schema) Model) (*Engine, error) {
 	for range opts.Threads {
 		e.learners = append(e.learners, &learner{engine: e})
 	}
-	e.queues = make([][]upcoming, min(queuesPerThread*opts.Threads, Shards))
+	e.queues = make([]queue, min(queuesPerThread*opts.Threads, Shards))
 	e.stream.clock.now = 1
 	e.stream.scale = scaleTracker{Scale: Scale{Spread: 1}, trusting: opts.Textbook}
 	e.scan.feed, e.cosines.feed = rankFeed, cosineFeed

@@ -276,6 +276,6 @@ func (h *history) clone() history {
 // expect says that an item will be looked for soon.
 func (h *history) expect(item Item) {
 	if len(h.entries) > linearSearchLimit {
-		kernel.Prefetch(h.more.index[cellOf(item, len(h.more.index)-1):][:1])
+		kernel.PrefetchOne(&h.more.index[cellOf(item, len(h.more.index)-1)])
 	}
 }

@@ -17,6 +17,12 @@ const (
 	queuesPerThread = 12
 )
 
+// queue holds a run's events for some of the shards.
+type queue struct {
+	events []upcoming
+	taken  atomic.Bool
+}
+
 // learner is one thread's working memory.
 type learner struct {
 	engine *Engine
@@ -44,28 +50,43 @@ func (e *Engine) learnAdmitted() {
 		learners, queues = learners[:1], queues[:1]
 	}
 	for i := range queues {
-		queues[i] = queues[i][:0]
+		queues[i].events = queues[i].events[:0]
 	}
 	for i := range run {
-		queue := &queues[int(run[i].shard)*len(queues)/Shards]
-		*queue = append(*queue, upcoming{admitted: &run[i]})
+		q := &queues[int(run[i].shard)*len(queues)/Shards]
+		q.events = append(q.events, upcoming{admitted: &run[i]})
 	}
 	if len(learners) == 1 {
-		learners[0].learnQueue(queues[0])
+		learners[0].learnQueue(queues[0].events)
 		return
 	}
-	var taken atomic.Int32
-	work := func(l *learner) {
-		for i := int(taken.Add(1)); i <= len(e.queues); i = int(taken.Add(1)) {
-			l.learnQueue(e.queues[i-1])
-		}
+	for i := range queues {
+		queues[i].taken.Store(false)
 	}
 	var group sync.WaitGroup
-	for _, l := range learners[1:] {
-		group.Go(func() { work(l) })
+	for i := 1; i < len(learners); i++ {
+		group.Go(func() { e.learnShare(i) })
 	}
-	work(learners[0])
+	e.learnShare(0)
 	group.Wait()
+}
+
+// learnShare takes one thread's own queues, so that its users stay in its
+// core's cache from run to run, and then what is left of the others', from their far ends.
+func (e *Engine) learnShare(thread int) {
+	n := len(e.queues)
+	first, end := thread*n/len(e.learners), (thread+1)*n/len(e.learners)
+	take := func(q *queue) {
+		if !q.taken.Swap(true) {
+			e.learners[thread].learnQueue(q.events)
+		}
+	}
+	for i := first; i < end; i++ {
+		take(&e.queues[i])
+	}
+	for i := first - 1 + n; i >= end; i-- {
+		take(&e.queues[i%n])
+	}
 }
 
 func (l *learner) learnQueue(queue []upcoming) {

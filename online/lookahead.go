@@ -19,6 +19,10 @@ func (l *learner) lookAhead(next []upcoming) {
 	if len(next) < 5 {
 		return
 	}
+	if len(next) > 6 { // Another core may have written the events.
+		kernel.PrefetchOne(next[6].admitted)
+	}
+	kernel.PrefetchOne(next[4].event)
 	shards := &l.engine.shards
 	if x := &next[4]; x.userKey != next[3].userKey {
 		shards[x.shard].ids.Expect(x.userKey)
@@ -26,7 +30,7 @@ func (l *learner) lookAhead(next []upcoming) {
 	if x := &next[3]; x.userKey != next[2].userKey {
 		s := &shards[x.shard]
 		if x.slot, x.found = s.ids.Guess(x.userKey); x.found {
-			kernel.Prefetch(s.states.Row(x.slot))
+			kernel.Prefetch(s.states.Row(x.slot), kernel.ToWrite)
 		}
 	}
 	if x := &next[2]; x.found {
@@ -34,15 +38,17 @@ func (l *learner) lookAhead(next []upcoming) {
 		state := s.states.At(x.slot)
 		for i := range s.columns {
 			if state.present&(1<<i) != 0 {
-				kernel.Prefetch(s.columns[i].Row(x.slot))
+				kernel.Prefetch(s.columns[i].Row(x.slot), kernel.ToWrite)
 			}
 		}
 		if n := len(state.entries); n <= linearSearchLimit {
-			kernel.Prefetch(state.entries)
+			kernel.Prefetch(state.entries, kernel.ToWrite)
 		} else {
-			kernel.Prefetch(state.entries[n-4 : min(n+1, cap(state.entries))])
+			kernel.PrefetchOne(state.more)
+			kernel.Prefetch(state.entries[n-4:min(n+1, cap(state.entries))], kernel.ToWrite)
 		}
 	}
+	l.engine.items.stats.ExpectEdit(next[1].item)
 	if x := &next[1]; x.found {
 		l.next.point(&shards[x.shard], x.slot, x.userKey)
 		l.next.Expect(x.item)

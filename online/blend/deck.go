@@ -11,12 +11,14 @@ import (
 
 // A card holds what an item's features are made from, whoever the user is.
 type card struct {
-	// logs has the logarithm of each lane's count, then those of the share of openers and of the age.
-	logs                  [trending.Lanes + 2]float32
 	bias, approval, stage float32
 	// These are 1 over the item's share of the stream, lately and over a month.
 	perShare, perSlowShare float32
 }
+
+// logs are an item's logarithms: of each lane's count, of its share of openers and of its age.
+// They lie apart from its card, so that one pass takes those of many items.
+type logs = [logAge + 1]float32
 
 const (
 	logOpener = trending.Lanes + iota
@@ -42,8 +44,9 @@ type deck struct {
 	leaders trending.Leaders
 	weights [gates][features]float32
 
-	places table.Places
-	cards  []card
+	places    table.Places
+	cards     []card
+	logValues []float32
 	// For each card: svdpp-rank's vector, and svdpp's. The second table is only as long as it need be.
 	targets, rated []float32
 }
@@ -60,8 +63,10 @@ func (m *Model) open(u *online.User, d *deck) {
 
 func (d *deck) discard() {
 	d.places.Reset()
-	d.cards, d.targets, d.rated = d.cards[:0], d.targets[:0], d.rated[:0]
+	d.cards, d.logValues, d.targets, d.rated = d.cards[:0], d.logValues[:0], d.targets[:0], d.rated[:0]
 }
+
+func (d *deck) logs(number uint32) *logs { return (*logs)(d.logValues[int(number)*len(logs{}):]) }
 
 // deal returns the numbers of the items' cards, in the room of buffer. They hold until the next call.
 func (m *Model) deal(u *online.User, d *deck, items []online.Item, buffer []uint32) []uint32 {
@@ -72,42 +77,41 @@ func (m *Model) deal(u *online.User, d *deck, items []online.Item, buffer []uint
 	buffer = d.places.Number(items, buffer)
 	missing := d.places.Slots[made:]
 	for _, item := range missing {
-		m.trends.Expect(u, item)
+		m.trends.ExpectCounts(item)
 		m.audiences.Expect(item)
 		m.factors.ExpectTarget(item)
 	}
-	d.cards, d.targets = extend(d.cards, made+len(missing)), extend(d.targets, (made+len(missing))*m.k)
+	n := made + len(missing)
+	d.cards, d.logValues, d.targets = extend(d.cards, n), extend(d.logValues, n*len(logs{})), extend(d.targets, n*m.k)
 	for i, item := range missing {
 		m.readCard(u, d, item, made+i)
 	}
-	for i := range missing {
-		kernel.LogEach(d.cards[made+i].logs[:])
-	}
+	kernel.LogEach(d.logValues[made*len(logs{}):])
 	return buffer
 }
 
 // readCard fills in a blank card, short of taking its logarithms.
 func (m *Model) readCard(u *online.User, d *deck, item online.Item, number int) {
-	c := &d.cards[number]
+	c, logs := &d.cards[number], d.logs(uint32(number))
+	counts := (*[trending.Lanes]float32)(logs[:])
 	m.audiences.Lock(item)
-	counts := m.trends.Counts(u, item)
+	m.trends.Counts(u, item, counts)
 	q, bias := m.factors.Target(item)
 	copy(d.targets[number*m.k:], q)
 	if q := m.ratings.Rated(item); q != nil {
 		d.rated = append(extend(d.rated, number*m.k), q...)
 	}
 	a := m.audienceOf(item)
-	c.bias, c.logs[logOpener], c.stage, c.approval = bias, a[opener]+smallOpener, a[stage], a[approval]
+	c.bias, logs[logOpener], c.stage, c.approval = bias, a[opener]+smallOpener, a[stage], a[approval]
 	m.audiences.Unlock(item)
 
 	for lane := range counts {
 		counts[lane] += smallCount
-		c.logs[lane] = counts[lane]
 	}
-	c.perShare, c.perSlowShare = 1/d.mix.Share(&counts), 1/(d.mix.Unit[trending.Month]*counts[trending.Month])
-	c.logs[logAge] = smallAge
+	c.perShare, c.perSlowShare = 1/d.mix.Share(counts), 1/(d.mix.Unit[trending.Month]*counts[trending.Month])
+	logs[logAge] = smallAge
 	if born := m.items.Born(item); born != 0 && born < u.Now {
-		c.logs[logAge] += float32(u.Now-born) * (1.0 / day)
+		logs[logAge] += float32(u.Now-born) * (1.0 / day)
 	}
 }
 

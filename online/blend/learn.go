@@ -29,7 +29,7 @@ const (
 // Expect fetches the rows that the parts will change, so that their cache misses overlap.
 func (m *Model) Expect(u *online.User, item online.Item) {
 	m.trends.Expect(u, item)
-	m.audiences.Expect(item)
+	m.audiences.ExpectEdit(item)
 	m.neighbors.Expect(u, item)
 	m.factors.Expect(u, item)
 	m.ratings.Expect(u, item)
@@ -37,7 +37,7 @@ func (m *Model) Expect(u *online.User, item online.Item) {
 
 // Learn teaches the weights first, while the parts do not know the event yet, and then each part.
 func (m *Model) Learn(u *online.User, s *online.Step) {
-	m.neighbors.ExpectKeys(u, s.Item)
+	m.neighbors.ExpectEntries(u, s)
 	m.learnWeights(u, s)
 	m.trends.Learn(u, s)
 	events := m.learnAudience(u, s)

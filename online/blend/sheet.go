@@ -64,7 +64,7 @@ func (m *Model) describe(u *online.User, v *view, items []online.Item) {
 	s, d := &v.sheet, &v.deck
 	s.cards = m.deal(u, d, items, s.cards)
 	for i, number := range s.cards {
-		s.fill(i, &d.cards[number], v.poll.Of(items[i]), &v.usual)
+		s.fill(i, &d.cards[number], d.logs(number), v.poll.Of(items[i]), &v.usual)
 	}
 	for _, f := range [...]int{fOwn, fFit, fMisfit, fKnown, fRepeats, fRecency} {
 		clear(s.column(f))
@@ -82,17 +82,17 @@ func (m *Model) describe(u *online.User, v *view, items []online.Item) {
 }
 
 // fill writes a row's features, short of taking the votes' logarithms.
-func (s *sheet) fill(i int, c *card, vote *covisit.Votes, usual *traits) {
+func (s *sheet) fill(i int, c *card, logs *logs, vote *covisit.Votes, usual *traits) {
 	x := &s.values
 	for lane := range trending.Lanes {
-		x[fTrend+lane][i] = c.logs[lane]
+		x[fTrend+lane][i] = logs[lane]
 	}
-	x[fOpener][i], x[fAge][i], x[fBias][i], x[fApproval][i] = c.logs[logOpener], c.logs[logAge], c.bias, c.approval
+	x[fOpener][i], x[fAge][i], x[fBias][i], x[fApproval][i] = logs[logOpener], logs[logAge], c.bias, c.approval
 
 	x[fApprovalGap][i] = abs(c.approval - usual.approval)
 	x[fStageGap][i] = abs(c.stage - usual.stage)
-	x[fAgeGap][i] = abs(c.logs[logAge] - usual.age)
-	x[fTrendGap][i] = abs(c.logs[trending.Days] - usual.trend)
+	x[fAgeGap][i] = abs(logs[logAge] - usual.age)
+	x[fTrendGap][i] = abs(logs[trending.Days] - usual.trend)
 
 	x[fLast][i] = 1 + vote[covisit.Last]*(1/smallVote)
 	x[fSecond][i] = 1 + vote[covisit.Second]*(1/smallVote)

@@ -72,11 +72,11 @@ func (m *Model) study(u *online.User, v *view) {
 	var sum traits
 	total, weight := float32(0), float32(1)
 	for _, number := range v.sheet.cards {
-		c := &v.deck.cards[number]
+		c, logs := &v.deck.cards[number], v.deck.logs(number)
 		sum.approval += weight * c.approval
 		sum.stage += weight * c.stage
-		sum.age += weight * c.logs[logAge]
-		sum.trend += weight * c.logs[trending.Days]
+		sum.age += weight * logs[logAge]
+		sum.trend += weight * logs[trending.Days]
 		total, weight = total+weight, weight*usualFade
 	}
 	v.usual = traits{sum.approval / total, sum.stage / total, sum.age / total, sum.trend / total}

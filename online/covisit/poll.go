@@ -150,7 +150,7 @@ func (r *Rows) Gather(u *online.User, p *Poll) {
 		r.column.Expect(v.item)
 	}
 	for _, v := range all {
-		r.column.ExpectRow(v.item)
+		r.column.ExpectEntries(v.item, 0, rowLimit)
 	}
 	for _, v := range all {
 		r.cast(v, p)
@@ -220,7 +220,7 @@ func (r *Rows) cast(v voter, p *Poll) {
 // castOnward takes the steps that the last item's vote has left in the poll.
 func (r *Rows) castOnward(p *Poll) {
 	for _, s := range p.onward {
-		r.column.ExpectRow(s.item)
+		r.column.ExpectEntries(s.item, 0, rowLimit)
 	}
 	for _, s := range p.onward {
 		r.spread(s.item, Onward, s.share, p)

@@ -67,13 +67,17 @@ func (r *Rows) Expect(u *online.User, item online.Item) {
 	}
 }
 
-// ExpectKeys goes on where Expect left off.
-func (r *Rows) ExpectKeys(u *online.User, item online.Item) {
-	r.column.ExpectKeys(item)
-	for _, index := range u.Recent()[:min(len(u.Recent()), expected)] {
-		r.column.ExpectKeys(u.History()[index].Item)
+// ExpectEntries goes on where Expect left off, down to the entries that a new neighbour would contest.
+func (r *Rows) ExpectEntries(u *online.User, s *online.Step) {
+	for i, index := range u.Recent()[:min(len(u.Recent()), expected)] {
+		from, to := table.Contested(rowLimit, luck(s, i))
+		r.column.ExpectEdit(u.History()[index].Item, from, to)
+		r.column.ExpectEdit(s.Item, from, to)
 	}
 }
+
+// luck is that of an event's ith pair. It can be known ahead, unlike a draw.
+func luck(s *online.Step, i int) uint64 { return table.Mix(s.Seq*online.RecentItems + uint64(i)) }
 
 // Learn pairs the event's item with the user's latest ones, in both directions.
 // window is how many, up to [online.RecentItems].
@@ -109,7 +113,7 @@ func (r *Rows) Learn(u *online.User, s *online.Step, window int) {
 	for i, e := range earlier[:n] {
 		r.column.Lock(e.item)
 		row := r.column.Edit(e.item)
-		entry, totals := open(row, s.Item, &s.Rand)
+		entry, totals := open(row, s.Item, luck(s, i))
 		entry[after] += e.weight
 		totals[after] += e.weight
 		entry[lately] += e.weight
@@ -122,8 +126,8 @@ func (r *Rows) Learn(u *online.User, s *online.Step, window int) {
 	}
 	r.column.Lock(s.Item)
 	row := r.column.Edit(s.Item)
-	for _, e := range earlier[:n] {
-		entry, totals := open(row, e.item, &s.Rand)
+	for i, e := range earlier[:n] {
+		entry, totals := open(row, e.item, luck(s, i))
 		entry[before] += e.weight
 		totals[before] += e.weight
 	}
@@ -131,7 +135,7 @@ func (r *Rows) Learn(u *online.User, s *online.Step, window int) {
 }
 
 // open returns a neighbour's counts and the row's totals, ready to be added to.
-func open(row *table.Sparse, neighbor online.Item, random *online.Rand) (entry, totals *counts) {
+func open(row *table.Sparse, neighbor online.Item, luck uint64) (entry, totals *counts) {
 	totals = (*counts)(row.Head)
 	if totals[lately] > fastMemory {
 		halve(row, 0, 1)
@@ -143,7 +147,7 @@ func open(row *table.Sparse, neighbor online.Item, random *online.Rand) (entry, 
 		return (*counts)(row.Values[at*lanes:]), totals
 	}
 	boost := latelyBoost(totals)
-	return (*counts)(row.Place(neighbor, lanes, rowLimit, random.Uint64(), func(values []float32) int {
+	return (*counts)(row.Place(neighbor, lanes, rowLimit, luck, func(values []float32) int {
 		return weakest(values, boost)
 	})), totals
 }

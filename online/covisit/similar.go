@@ -26,7 +26,7 @@ func (r *Rows) Neighbors(_ *online.User, item online.Item, c *online.Candidates)
 // other's visits, so that an item that goes with everything is like nothing.
 func (r *Rows) Similarity(_ *online.User, item online.Item, others []online.Item, out []float32) {
 	for _, other := range others {
-		r.column.ExpectKeys(other)
+		r.column.ExpectEntries(other, 0, 0)
 	}
 	for i, other := range others {
 		forth, visits := r.together(item, other)

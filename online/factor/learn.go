@@ -42,7 +42,7 @@ func (m *Model) Learn(u *online.User, s *online.Step) {
 // Expect fetches the item's row, for a user who rates.
 func (m *Model) Expect(u *online.User, item online.Item) {
 	if u.Ratings() > 0 && !m.deferred {
-		m.items.Expect(item)
+		m.items.ExpectEdit(item)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 
 const (
 	minSweepRatings = 4
+	// sweepAhead is how many items early a row is fetched.
+	sweepAhead = 4
 
 	sweepStep   = 0.04  // for y and x
 	sweepKeep   = 0.999 // their L2 decay
@@ -41,6 +43,9 @@ func (m *Model) sweep(u *online.User, row []float32, trust float32) {
 		explicit = u.Scratch(m.k)
 	}
 	for j := range history {
+		if j+sweepAhead < len(history) {
+			m.items.ExpectEdit(history[j+sweepAhead].Item)
+		}
 		entry := &history[j]
 		if !m.implicit && !entry.Rated() {
 			continue

@@ -86,7 +86,7 @@ func (t *IDs) Find(id string, key uint64) (slot uint32, found bool) {
 }
 
 // Expect says that a key will be looked up soon.
-func (t *IDs) Expect(key uint64) { kernel.Prefetch(t.cells[t.home(key):][:1]) }
+func (t *IDs) Expect(key uint64) { kernel.PrefetchOne(&t.cells[t.home(key)]) }
 
 // Guess returns the slot that a key probably has, without reading any id.
 func (t *IDs) Guess(key uint64) (slot uint32, found bool) {

@@ -49,7 +49,7 @@ func (p *Pages[T]) Made(slot uint32) []T {
 }
 
 // Expect says that a row will be used soon.
-func (p *Pages[T]) Expect(slot uint32) { kernel.Prefetch(p.Made(slot)) }
+func (p *Pages[T]) Expect(slot uint32, intent kernel.Intent) { kernel.Prefetch(p.Made(slot), intent) }
 
 // Make returns a row, allocating its page if need be.
 func (p *Pages[T]) Make(slot uint32) []T {

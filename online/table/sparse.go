@@ -107,6 +107,13 @@ func position(keys []uint32, key uint32, guess int) int {
 // probed is the number of entries that Place compares.
 const probed = 8
 
+// Contested returns the run of a full row's n entries that Place picks from.
+func Contested(n int, luck uint64) (from, to int) {
+	run := min(probed, n)
+	from = int(luck >> 32 * uint64(n-run+1) >> 32)
+	return from, from + run
+}
+
 // Place makes an entry for a key that the row lacks, and returns its values,
 // which are zero. In a row that has reached its limit, the entry takes the
 // place of the one that weakest picks from a short run of them, chosen by luck.
@@ -122,9 +129,8 @@ func (r *Sparse) Place(key uint32, width, limit int, luck uint64, weakest func(v
 		}
 		return r.Append(key, width)
 	}
-	run := min(probed, n)
-	at := int(luck >> 32 * uint64(n-run+1) >> 32)
-	at += weakest(r.Values[at*width : (at+run)*width])
+	at, end := Contested(n, luck)
+	at += weakest(r.Values[at*width : end*width])
 	r.Keys[at] = key
 	values := r.Values[at*width : (at+1)*width]
 	clear(values)

@@ -46,7 +46,9 @@ func (x *Mix) Share(counts *[Lanes]float32) (share float32) {
 }
 
 func mixAt(head []float32, now int64) (x Mix) {
-	for lane, total := range countsAt(head, now) {
+	var totals [Lanes]float32
+	countsAt(head, now, &totals)
+	for lane, total := range totals {
 		x.Unit[lane] = 1 / (total + unseenEvents)
 		x.Weight[lane] = 1.0/Lanes + head[tallyWidth+lane]
 	}
@@ -103,7 +105,7 @@ func (m *Model) post(now int64, s *online.Step, before *[Lanes]float32, weight, 
 	}
 	add(board.Head, now, weight*standsFor)
 
-	boosts := fading(table.Int(board.Head) - now)
+	boosts := fade(table.Int(board.Head)-now, new(padded))
 	var entry []float32
 	if at := kernel.Find(board.Keys, s.Item); at >= 0 {
 		entry = board.Values[at*Lanes:]
@@ -126,7 +128,7 @@ func (m *Model) post(now int64, s *online.Step, before *[Lanes]float32, weight, 
 
 // fadeEntries brings the board's entries from the head's stamp to a later one.
 func fadeEntries(board *table.Sparse, stamp int64) {
-	factors := fading(stamp - table.Int(board.Head))
+	factors := fade(stamp-table.Int(board.Head), new(padded))
 	for values := board.Values; len(values) >= Lanes; values = values[Lanes:] {
 		for lane, factor := range factors {
 			if values[lane] *= factor; values[lane] < faint {

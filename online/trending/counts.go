@@ -34,8 +34,11 @@ var halfLives = [Lanes]struct {
 	{730 * day, "2 years"},
 }
 
+// padded has the lanes in a whole vector register, which is quicker to store and read back than a part of one.
+type padded = [16]float32
+
 // rates are halvings a millisecond.
-var rates = func() (rates [Lanes]float32) {
+var rates = func() (rates padded) {
 	for lane, h := range halfLives {
 		rates[lane] = 1 / float32(h.span.Milliseconds())
 	}
@@ -58,46 +61,31 @@ const (
 // of events a second, and times that give only the day would stop it for a day.
 func clock(u *online.User) int64 { return u.Now + 100*u.Turn }
 
-// fading returns what each lane is multiplied by over so many milliseconds.
-func fading(elapsed int64) (factors [Lanes]float32) {
-	span := float32(-elapsed)
-	for lane := range factors {
-		factors[lane] = halvings(span * rates[lane])
-	}
-	kernel.Exp2Each(factors[:])
-	return factors
+// fade writes what each lane is multiplied by over so many milliseconds, and returns it.
+func fade(elapsed int64, room *padded) *[Lanes]float32 {
+	kernel.Exp2Scaled(float32(-elapsed), maxHalvings, rates[:], room[:])
+	return (*[Lanes]float32)(room[:])
 }
 
-func halvings(x float32) float32 {
-	switch {
-	case x < -maxHalvings:
-		return -maxHalvings
-	case x > maxHalvings:
-		return maxHalvings
+// countsAt writes a tally's counts at a time.
+func countsAt(tally []float32, now int64, counts *[Lanes]float32) {
+	stored := (*[Lanes]float32)(tally[table.IntWidth:])
+	for lane, factor := range fade(now-table.Int(tally), new(padded)) {
+		counts[lane] = stored[lane] * factor
 	}
-	return x
-}
-
-// countsAt returns a tally's counts at a time.
-func countsAt(tally []float32, now int64) [Lanes]float32 {
-	counts := fading(now - table.Int(tally))
-	for lane, count := range tally[table.IntWidth:tallyWidth] {
-		counts[lane] *= count
-	}
-	return counts
 }
 
 // add counts an event in a tally.
 func add(tally []float32, now int64, weight float32) {
 	elapsed, counts := now-table.Int(tally), (*[Lanes]float32)(tally[table.IntWidth:])
 	if elapsed < restampAfter {
-		for lane, boost := range fading(-elapsed) {
+		for lane, boost := range fade(-elapsed, new(padded)) {
 			counts[lane] += boost * weight
 		}
 		return
 	}
 	table.PutInt(tally, now)
-	for lane, factor := range fading(elapsed) {
+	for lane, factor := range fade(elapsed, new(padded)) {
 		counts[lane] = counts[lane]*factor + weight
 	}
 }
@@ -105,7 +93,10 @@ func add(tally []float32, now int64, weight float32) {
 // mergeTally adds up both workers' events, each faded by its own age.
 func mergeTally(mine, base, theirs []float32) {
 	stamp := max(table.Int(mine), table.Int(theirs))
-	my, shared, their := countsAt(mine, stamp), countsAt(base, stamp), countsAt(theirs, stamp)
+	var my, shared, their [Lanes]float32
+	countsAt(mine, stamp, &my)
+	countsAt(base, stamp, &shared)
+	countsAt(theirs, stamp, &their)
 	table.PutInt(mine, stamp)
 	for lane := range Lanes {
 		mine[table.IntWidth+lane] = their[lane] + max(my[lane]-shared[lane], 0)

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"example.com/freshet/online"
+	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/table"
 )
 
@@ -50,7 +51,7 @@ func (m *Model) Learn(u *online.User, s *online.Step) {
 	m.tallies.Lock(s.Item)
 	tally := m.tallies.Edit(s.Item)
 	if sampled {
-		before = countsAt(tally, clock(u))
+		countsAt(tally, clock(u), &before)
 	}
 	add(tally, clock(u), weight)
 	m.tallies.Unlock(s.Item)
@@ -60,17 +61,19 @@ func (m *Model) Learn(u *online.User, s *online.Step) {
 }
 
 // Expect fetches the row that Learn will change.
-func (m *Model) Expect(_ *online.User, item online.Item) { m.tallies.Expect(item) }
+func (m *Model) Expect(_ *online.User, item online.Item) { m.tallies.ExpectEdit(item) }
+
+// ExpectCounts says that Counts will soon be asked for an item.
+func (m *Model) ExpectCounts(item online.Item) { m.tallies.Expect(item) }
 
 // Watch counts an anonymous event.
 func (m *Model) Watch(u *online.User, s *online.Step) { m.Learn(u, s) }
 
-// Counts returns an item's present counts. The caller holds the item's lock.
-func (m *Model) Counts(u *online.User, item online.Item) (counts [Lanes]float32) {
+// Counts writes an item's present counts over zeros. The caller holds the item's lock.
+func (m *Model) Counts(u *online.User, item online.Item, counts *[Lanes]float32) {
 	if tally := m.tallies.Row(item); tally != nil {
-		return countsAt(tally, max(clock(u), table.Int(tally)))
+		countsAt(tally, max(clock(u), table.Int(tally)), counts)
 	}
-	return counts
 }
 
 // Standing is the logarithm of an item's count over about a month, plus a term
@@ -83,13 +86,14 @@ func (m *Model) Standing(item online.Item) float32 {
 	if tally == nil {
 		return float32(math.Log(faint))
 	}
-	return float32(math.Log(float64(tally[table.IntWidth+Month])+faint) + math.Ln2*float64(rates[Month])*float64(table.Int(tally)))
+	return kernel.Log(tally[table.IntWidth+Month]+faint) + float32(math.Ln2*float64(rates[Month])*float64(table.Int(tally)))
 }
 
-func (m *Model) counts(u *online.User, item online.Item) [Lanes]float32 {
+func (m *Model) counts(u *online.User, item online.Item) (counts [Lanes]float32) {
 	m.tallies.Lock(item)
-	defer m.tallies.Unlock(item)
-	return m.Counts(u, item)
+	m.Counts(u, item, &counts)
+	m.tallies.Unlock(item)
+	return counts
 }
 
 // Score gives each item's share of the stream.

@@ -22,9 +22,9 @@ const maxDraws = 32
 
 // Expect fetches the rows that every step reads.
 func (f *Factors) Expect(u *online.User, item online.Item) {
-	f.targets.Expect(item)
+	f.targets.ExpectEdit(item)
 	for _, index := range u.Recent()[:min(len(u.Recent()), contextSize/2)] {
-		f.implicit.Expect(u.History()[index].Item)
+		f.implicit.ExpectEdit(u.History()[index].Item)
 	}
 }
 
@@ -43,7 +43,7 @@ func (f *Factors) Learn(u *online.User, s *online.Step, draws int) {
 	for i := 0; i < draws && s.Weight >= 0; i++ {
 		if item := s.Draw(); item != s.Item {
 			negatives = append(negatives, item)
-			f.targets.Expect(item)
+			f.targets.ExpectEdit(item)
 			u.Expect(item)
 		}
 	}

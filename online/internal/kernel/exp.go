@@ -50,18 +50,20 @@ func Log(x float32) float32 {
 	return float32(exponent)*math.Ln2 + s*(2+u*(2.0/3+u*(2.0/5+u*(2.0/7))))
 }
 
-// Exp2Each replaces each element by its Exp2.
-func Exp2Each(x []float32) { exp2Scaled(1, x) }
+// Exp2Scaled sets each out[i] to Exp2(factor·x[i]), with the exponent held between -limit and limit, at most 127.
+func Exp2Scaled(factor, limit float32, x, out []float32) {
+	exp2Scaled(factor, -limit, limit, x, out[:len(x):len(out)])
+}
 
 // ExpEach replaces each element by its Exp.
-func ExpEach(x []float32) { exp2Scaled(math.Log2E, x) }
+func ExpEach(x []float32) { exp2Scaled(math.Log2E, -exponentBias, exponentBias+1, x, x) }
 
 // LogEach replaces each element by its Log.
 func LogEach(x []float32) { logEach(x) }
 
-func exp2ScaledPortable(factor float32, x []float32) {
+func exp2ScaledPortable(factor, least, most float32, x, out []float32) {
 	for i, v := range x {
-		x[i] = Exp2(factor * v)
+		out[i] = Exp2(min(max(factor*v, least), most))
 	}
 }
 

@@ -5,7 +5,7 @@
 package kernel
 
 //go:noescape
-func exp2Scaled(factor float32, x []float32)
+func exp2Scaled(factor float32, least float32, most float32, x []float32, out []float32)
 
 //go:noescape
 func logEach(x []float32)

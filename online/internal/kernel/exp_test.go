@@ -19,7 +19,7 @@ func TestExpAndLogKeepTheirStatedError(t *testing.T) {
 		low, high float32
 		relative  float64
 	}{
-		"Exp2": {kernel.Exp2, kernel.Exp2Each, math.Exp2, -126, 127, 1e-6},
+		"Exp2": {kernel.Exp2, func(x []float32) { kernel.Exp2Scaled(1, 127, x, x) }, math.Exp2, -126, 127, 1e-6},
 		"Exp":  {kernel.Exp, kernel.ExpEach, math.Exp, -87, 88, 1e-5},
 		"Log":  {kernel.Log, kernel.LogEach, math.Log, 1.2e-38, math.MaxFloat32, 1e-6},
 	} {
@@ -42,13 +42,23 @@ func TestExpAndLogKeepTheirStatedError(t *testing.T) {
 	}
 }
 
-func TestExp2AtTheExtremes(t *testing.T) {
+func TestExpAtTheExtremes(t *testing.T) {
 	inf := float32(math.Inf(1))
 	kerneltest.EachPath(t, func(t *testing.T) {
-		got := []float32{float32(math.NaN()), -inf, -1e9, -127, 0, 3, 128, 1e9, inf}
-		kernel.Exp2Each(got)
-		if want := []float32{0, 0, 0, 1, 8, inf, inf, inf}; !math.IsNaN(float64(got[0])) || !slices.Equal(got[1:], want) {
+		got := []float32{float32(math.NaN()), -inf, -1e9, -89, 0, 89, 1e9, inf}
+		kernel.ExpEach(got)
+		if want := []float32{0, 0, 0, 1, inf, inf, inf}; !math.IsNaN(float64(got[0])) || !slices.Equal(got[1:], want) {
 			t.Errorf("got %v, want NaN and then %v", got, want)
+		}
+	})
+}
+
+func TestExp2ScaledKeepsWithinItsLimit(t *testing.T) {
+	kerneltest.EachPath(t, func(t *testing.T) {
+		got := make([]float32, 5)
+		kernel.Exp2Scaled(-2, 3, []float32{-1e9, -1, 0, 1, 1e9}, got)
+		if want := []float32{8, 4, 1, 0.25, 0.125}; !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
 		}
 	})
 }

@@ -4,14 +4,31 @@ package kernel
 
 import "unsafe"
 
+// Intent says what memory is fetched for.
+type Intent bool
+
+const (
+	// ToRead leaves other cores their copies.
+	ToRead Intent = false
+	// ToWrite takes theirs away at once, which saves a second wait at the write.
+	ToWrite Intent = true
+)
+
 // Prefetch asks the processor to bring values into its cache. It reads nothing,
 // so it needs no lock. Where there is no assembly it does nothing.
-func Prefetch[T any](values []T) {
+func Prefetch[T any](values []T, intent Intent) {
 	if len(values) > 0 {
-		prefetch(uintptr(unsafe.Pointer(&values[0])), uintptr(len(values))*unsafe.Sizeof(values[0]))
+		prefetch(uintptr(unsafe.Pointer(&values[0])), uintptr(len(values))*unsafe.Sizeof(values[0]), bool(intent))
 	}
 }
 
-// PrefetchShared is Prefetch for a slice that another goroutine may be
-// replacing. At worst the wrong memory is fetched, which is harmless.
-func PrefetchShared[T float32 | uint32](values *[]T) { prefetchWords(uintptr(unsafe.Pointer(values))) }
+// PrefetchOne is Prefetch for reading a single value.
+func PrefetchOne[T any](value *T) {
+	prefetch(uintptr(unsafe.Pointer(value)), unsafe.Sizeof(*value), false)
+}
+
+// PrefetchShared is Prefetch for what there is of values[from:to], in a slice that another
+// goroutine may be replacing. At worst the wrong memory is fetched, which is harmless.
+func PrefetchShared[T float32 | uint32](values *[]T, from, to int, intent Intent) {
+	prefetchWords(uintptr(unsafe.Pointer(values)), from, to, bool(intent))
+}

@@ -4,6 +4,6 @@
 
 package kernel
 
-func prefetch(start uintptr, bytes uintptr)
+func prefetch(start uintptr, bytes uintptr, write bool)
 
-func prefetchWords(slice uintptr)
+func prefetchWords(slice uintptr, from int, to int, write bool)

@@ -4,34 +4,64 @@
 
 #include "textflag.h"
 
-// func prefetch(start uintptr, bytes uintptr)
+// func prefetch(start uintptr, bytes uintptr, write bool)
 // Requires: MMX+
-TEXT ·prefetch(SB), NOSPLIT, $0-16
+TEXT ·prefetch(SB), NOSPLIT, $0-17
 	MOVQ start+0(FP), AX
 	MOVQ bytes+8(FP), CX
 	ADDQ AX, CX
 	ANDQ $-64, AX
+	CMPB write+16(FP), $0x00
+	JNE  own
 
-next:
+share:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	CMPQ       AX, CX
-	JB         next
+	JB         share
 	RET
 
-// func prefetchWords(slice uintptr)
-// Requires: MMX+
-TEXT ·prefetchWords(SB), NOSPLIT, $0-8
-	MOVQ slice+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), AX
-	SHLQ $0x02, AX
-	ADDQ CX, AX
-	ANDQ $-64, CX
+own:
+	BYTE $0x0f
+	BYTE $0x0d
+	BYTE $0x08
+	ADDQ $0x40, AX
+	CMPQ AX, CX
+	JB   own
+	RET
 
-next:
-	PREFETCHT0 (CX)
-	ADDQ       $0x40, CX
-	CMPQ       CX, AX
-	JB         next
+// func prefetchWords(slice uintptr, from int, to int, write bool)
+// Requires: CMOV, MMX+
+TEXT ·prefetchWords(SB), NOSPLIT, $0-25
+	MOVQ    slice+0(FP), CX
+	MOVQ    from+8(FP), AX
+	MOVQ    to+16(FP), BX
+	MOVQ    8(CX), DX
+	CMPQ    AX, DX
+	CMOVQGT DX, AX
+	CMPQ    BX, DX
+	CMOVQGT DX, BX
+	SUBQ    AX, BX
+	SHLQ    $0x02, BX
+	SHLQ    $0x02, AX
+	ADDQ    (CX), AX
+	ADDQ    AX, BX
+	ANDQ    $-64, AX
+	CMPB    write+24(FP), $0x00
+	JNE     own
+
+share:
+	PREFETCHT0 (AX)
+	ADDQ       $0x40, AX
+	CMPQ       AX, BX
+	JB         share
+	RET
+
+own:
+	BYTE $0x0f
+	BYTE $0x0d
+	BYTE $0x08
+	ADDQ $0x40, AX
+	CMPQ AX, BX
+	JB   own
 	RET

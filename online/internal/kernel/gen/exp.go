@@ -11,7 +11,7 @@ import (
 // These follow Exp2 and Log in package kernel step by step.
 func init() {
 	families["exp"] = func() {
-		kernel("exp2Scaled", "func(factor float32, x []float32)", exp2Scaled)
+		kernel("exp2Scaled", "func(factor, least, most float32, x, out []float32)", exp2Scaled)
 		kernel("logEach", "func(x []float32)", logEach)
 	}
 }
@@ -19,12 +19,13 @@ func init() {
 const mantissaBits = operand.U8(23)
 
 func exp2Scaled(s isa) {
-	x, factor := base("x"), s.broadcast(address("factor"))
+	x, out, factor := base("x"), base("out"), s.broadcast(address("factor"))
+	least, most := s.broadcast(address("least")), s.broadcast(address("most"))
 	s.each(length("x"), func(t step) {
 		v, whole, rounded := t.load(x), s.vec(), s.vec()
 		build.VMULPS(factor, v, v)
-		build.VMAXPS(v, s.constant(-127), v) // in this order a NaN survives
-		build.VMINPS(v, s.constant(128), v)
+		build.VMAXPS(v, least, v) // in this order a NaN survives
+		build.VMINPS(v, most, v)
 		build.VCVTPS2DQ(v, whole)
 		build.VCVTDQ2PS(whole, rounded)
 		build.VSUBPS(rounded, v, v)
@@ -36,7 +37,7 @@ func exp2Scaled(s isa) {
 		build.VPADDD(s.bits(127), whole, whole)
 		build.VPSLLD(mantissaBits, whole, whole)
 		build.VMULPS(whole, v, v)
-		t.store(v, x)
+		t.store(v, out)
 	})
 }
 
