@@ -46,6 +46,13 @@ func (t *Items) announceUnlocked(item Item) {
 	state.mu.Unlock()
 }
 
+// hasChanged reports whether a call of changed could find anything.
+func (t *Items) hasChanged(f feed) bool {
+	t.feeds.mu.Lock()
+	defer t.feeds.mu.Unlock()
+	return t.feeds.open.Load()&(1<<f) == 0 || len(t.feeds.changed[f]) > 0
+}
+
 // changed appends to buffer at most limit items that have changed, oldest
 // first. The first call finds every item changed.
 func (t *Items) changed(f feed, limit int, buffer []Item) []Item {

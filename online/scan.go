@@ -20,9 +20,12 @@ type scanIndex struct {
 
 // search answers the queries from the vectors as they are now.
 func (e *Engine) search(x *scanIndex, at *moment, queries []topn.Query) {
-	x.mu.Lock()
-	e.refresh(x, at)
-	x.mu.Unlock()
+	// Taking the lock to write would make searches wait for each other.
+	if e.items.hasChanged(x.feed) {
+		x.mu.Lock()
+		e.refresh(x, at)
+		x.mu.Unlock()
+	}
 	x.mu.RLock()
 	x.index.Search(queries)
 	x.mu.RUnlock()

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	defaultBatchSize = 2048
+	defaultBatchSize = 8192
 	batchBytes       = 1 << 20
 )
 

@@ -25,7 +25,7 @@ type StreamOptions[T any] struct {
 	// It returns the time by which partitions are merged, or 0 for a record that
 	// should simply follow the one before. Without it, Record.Time is used.
 	Decode func(record *Record, decoded *T) (unixMilli int64)
-	// BatchSize is the most records in a batch; 0 means 2,048.
+	// BatchSize is the most records in a batch; 0 means 8,192.
 	BatchSize int
 }
 

@@ -215,7 +215,7 @@ func restEnd(start time.Time, share float64) time.Time {
 // writeStale writes the lists of the users who have waited longest.
 func (p *Publisher) writeStale(ctx context.Context) (int, error) {
 	if len(p.stale) == 0 {
-		p.stale = p.Engine.TakeStale(2*laneSize*len(p.writer.lanes), p.stale)
+		p.stale = p.Engine.TakeStale(p.writer.round(), p.stale)
 	}
 	n := len(p.stale)
 	if n == 0 {
@@ -238,7 +238,9 @@ func (p *Publisher) writeStale(ctx context.Context) (int, error) {
 func (p *Publisher) doChore(ctx context.Context) (wait time.Duration, err error) {
 	c, now := p.chores, time.Now()
 	slice := quietSlice
-	if _, waiting := p.Engine.Backlog(); waiting == 0 && now.Sub(p.busyAt) < busyWithin {
+	if _, waiting := p.Engine.Backlog(); waiting > quietSlice {
+		slice = min(waiting, p.writer.round()) // Chores keep their half of the time.
+	} else if waiting == 0 && now.Sub(p.busyAt) < busyWithin {
 		slice = busySlice
 	}
 	due, wait := earliest(c.pressing, now)

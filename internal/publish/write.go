@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -43,7 +44,10 @@ const laneSize = 256
 
 // writer makes lists and writes them, on several threads when there are many.
 type writer struct {
+	// There are two lanes for each thread, so that one ranks while the other waits for Redis.
 	lanes []*lane
+	// ranking holds a token for each lane that is ranking.
+	ranking chan struct{}
 }
 
 type lane struct {
@@ -54,8 +58,8 @@ type lane struct {
 }
 
 func newWriter(client *snapshot.Client, threads int) *writer {
-	w := new(writer)
-	for range threads {
+	w := &writer{ranking: make(chan struct{}, threads)}
+	for range 2 * threads {
 		l := &lane{batch: client.NewBatch()}
 		l.emit = func(id string, items []online.Scored, known bool) {
 			if known {
@@ -69,27 +73,34 @@ func newWriter(client *snapshot.Client, threads int) *writer {
 	return w
 }
 
+// round is the most lists worth writing in one call: enough that the lanes seldom wait for each other.
+func (w *writer) round() int { return 4 * laneSize * len(w.lanes) }
+
 // write returns when Redis has all the lists, so a later call's lists are never overwritten by these.
 func (w *writer) write(ctx context.Context, j job, ids []string) error {
-	if len(ids) <= laneSize {
-		return w.lanes[0].write(ctx, j, ids)
+	parts := (len(ids) + laneSize - 1) / laneSize
+	if parts <= 1 {
+		return w.writePart(ctx, w.lanes[0], j, ids)
 	}
 	var group errgroup.Group
-	for i, l := range w.lanes {
-		group.Go(func() error { return l.write(ctx, j, ids[i*len(ids)/len(w.lanes):(i+1)*len(ids)/len(w.lanes)]) })
+	var taken atomic.Int64
+	for _, l := range w.lanes[:min(parts, len(w.lanes))] {
+		group.Go(func() (err error) {
+			for n := int(taken.Add(1)); n <= parts && err == nil; n = int(taken.Add(1)) {
+				err = w.writePart(ctx, l, j, ids[(n-1)*len(ids)/parts:n*len(ids)/parts])
+			}
+			return err
+		})
 	}
 	return group.Wait()
 }
 
-func (l *lane) write(ctx context.Context, j job, ids []string) error {
-	for part := range slices.Chunk(ids, laneSize) {
-		l.kind, l.updated = j.kind, time.Now().UnixMilli()
-		j.rank(part, l.emit)
-		if err := l.batch.Flush(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+func (w *writer) writePart(ctx context.Context, l *lane, j job, ids []string) error {
+	w.ranking <- struct{}{}
+	l.kind, l.updated = j.kind, time.Now().UnixMilli()
+	j.rank(ids, l.emit)
+	<-w.ranking
+	return l.batch.Flush(ctx)
 }
 
 // findOrphans passes on the ids of a job's stored lists that the engine would not write.
