@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"example.com/freshet/online/table"
 )
@@ -65,12 +66,32 @@ var (
 type chunkWriter struct {
 	table.Writer
 	Chunk
-	engine *Engine
-	items  table.Numbering
+	engine  *Engine
+	items   table.Numbering
+	numbers []int64
 }
 
+// chunkWriters saves each cut from growing its buffers anew.
+var chunkWriters = sync.Pool{New: func() any { return new(chunkWriter) }}
+
 func (e *Engine) newChunkWriter(kind ChunkKind, home int) *chunkWriter {
-	return &chunkWriter{Chunk: Chunk{Kind: kind, Home: home}, engine: e}
+	w := chunkWriters.Get().(*chunkWriter)
+	w.Chunk, w.engine = Chunk{Kind: kind, Home: home}, e
+	return w
+}
+
+// release gives up a writer, and whatever it has not flushed.
+func (w *chunkWriter) release() {
+	w.reset()
+	w.engine = nil
+	chunkWriters.Put(w)
+}
+
+func (w *chunkWriter) reset() {
+	if w.size() > 0 {
+		w.Writer.Data = w.Writer.Data[:0]
+		w.items.Reset()
+	}
 }
 
 func (w *chunkWriter) size() int { return len(w.Writer.Data) }
@@ -94,8 +115,7 @@ func (w *chunkWriter) flush(atLeast int, buffer *[]byte, emit func(Chunk) error)
 	}
 	out.Data = append(out.Data, w.Writer.Data...)
 	*buffer = out.Data
-	w.Writer.Data = w.Writer.Data[:0]
-	w.items.Reset()
+	w.reset()
 	chunk := w.Chunk
 	chunk.Data = *buffer
 	return emit(chunk)
@@ -104,8 +124,9 @@ func (w *chunkWriter) flush(atLeast int, buffer *[]byte, emit func(Chunk) error)
 // chunkReader reads the records of one chunk.
 type chunkReader struct {
 	table.Reader
-	kind  ChunkKind
-	items []Item
+	kind    ChunkKind
+	items   []Item
+	numbers []int64
 }
 
 // readHeader reads up to the list of ids.
@@ -124,30 +145,35 @@ func (r *chunkReader) readHeader(layout string) error {
 }
 
 func (r *chunkReader) readIDs(e *Engine) {
-	r.items = make([]Item, r.Len(2))
+	r.items = resized(r.items, r.Len(2))
 	// The ids are looked up a few at a time, so that their cache misses overlap.
-	var ids [64]string
+	var ids [128]string
+	var keys [len(ids)]uint64
 	for items := range slices.Chunk(r.items, len(ids)) {
 		for i := range items {
 			if ids[i] = r.Borrow(); ids[i] == "" {
 				r.Fail()
 				return
 			}
+			keys[i] = table.Key(ids[i])
 		}
 		e.front.Lock()
-		for _, id := range ids[:len(items)] {
-			e.items.ids.Expect(table.Key(id))
+		for _, key := range keys[:len(items)] {
+			e.items.ids.Expect(key)
 		}
 		for i := range items {
-			items[i] = e.items.add(ids[i])
+			items[i] = e.items.addKeyed(ids[i], keys[i])
 		}
 		e.front.Unlock()
 	}
 }
 
-func (r *chunkReader) item() Item {
-	if i := r.Below(len(r.items)); r.Err == nil {
-		return r.items[i]
+func (r *chunkReader) item() Item { return r.itemAt(int64(r.Uint())) }
+
+func (r *chunkReader) itemAt(index int64) Item {
+	if uint64(index) < uint64(len(r.items)) {
+		return r.items[index]
 	}
+	r.Fail()
 	return NoItem
 }

@@ -7,6 +7,7 @@ import (
 
 func (c *Cut) encodeCatalog(flush flusher) error {
 	w := c.engine.newChunkWriter(CatalogChunk, 0)
+	defer w.release()
 	for _, key := range slices.Sorted(maps.Keys(c.forgets)) {
 		w.Uint(recordForgotten)
 		w.Uint(key)

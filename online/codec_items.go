@@ -1,8 +1,6 @@
 package online
 
 import (
-	"slices"
-
 	"example.com/freshet/online/table"
 )
 
@@ -14,6 +12,8 @@ func (c *Cut) encodeItems(flush flusher) error {
 		columns[id.item()] |= 1 << id.column()
 	}
 	changed, unchanged := c.engine.newChunkWriter(ItemChunk, 0), c.engine.newChunkWriter(ItemChunk, 0)
+	defer changed.release()
+	defer unchanged.release()
 	unchanged.Unchanged = true
 	if c.moved || c.opts.WholeItems {
 		changed.stream(c.stream)
@@ -65,15 +65,21 @@ func (w *chunkWriter) itemRows(item Item, changed uint16, whole bool) {
 		w.Floats(rows[i].Head)
 		if _, sparse := c.store.(*PairColumn); sparse {
 			w.Len(len(rows[i].Keys))
-			for _, key := range rows[i].Keys {
-				w.item(key)
+			w.numbers = resized(w.numbers, len(rows[i].Keys))
+			for j, key := range rows[i].Keys {
+				w.numbers[j] = int64(w.items.Of(key))
 			}
+			w.Packed(w.numbers)
 			w.Floats(rows[i].Values)
 		}
 	}
 }
 
 func (e *Engine) loadItems(r *chunkReader) {
+	e.loadingItems.Lock()
+	defer e.loadingItems.Unlock()
+	e.revision.Add(1)
+	defer e.revision.Add(1)
 	var theirs, base table.Sparse
 	for len(r.Rest()) > 0 {
 		switch r.Uint() {
@@ -112,15 +118,17 @@ func (e *Engine) loadItem(r *chunkReader, theirs, base *table.Sparse) {
 }
 
 func (r *chunkReader) row(c *sharedColumn, row *table.Sparse) {
-	row.Head = slices.Grow(row.Head[:0], c.head)[:c.head]
+	row.Head = resized(row.Head, c.head)
 	r.Floats(row.Head)
 	row.Keys = row.Keys[:0]
 	if _, sparse := c.store.(*PairColumn); sparse {
-		for range r.Len(1 + 4*c.width) {
-			row.Keys = append(row.Keys, r.item())
+		r.numbers = resized(r.numbers, r.Len(max(4*c.width, 1)))
+		r.Packed(r.numbers)
+		for _, index := range r.numbers {
+			row.Keys = append(row.Keys, r.itemAt(index))
 		}
 	}
 	n := len(row.Keys) * c.width
-	row.Values = slices.Grow(row.Values[:0], n)[:n]
+	row.Values = resized(row.Values, n)
 	r.Floats(row.Values)
 }

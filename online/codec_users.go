@@ -2,7 +2,6 @@ package online
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"example.com/freshet/online/table"
@@ -22,6 +21,11 @@ type userEncoder struct {
 
 func (c *Cut) encodeUsers(flush flusher) error {
 	x := &userEncoder{cut: c, flush: flush, writers: map[int]*chunkWriter{}}
+	defer func() {
+		for _, w := range x.writers {
+			w.release()
+		}
+	}()
 	for x.shard = range Shards {
 		if err := x.encodeShard(&c.engine.shards[x.shard]); err != nil {
 			return err
@@ -113,24 +117,7 @@ func (w *chunkWriter) user(id string, state *userState, rows []float32) {
 	w.Int(state.lastTime)
 	w.Int(state.active)
 	w.Float(state.activity)
-	w.Uint(uint64(state.events))
-	w.Len(len(state.entries))
-	var previous int64
-	for i := range state.entries {
-		entry := &state.entries[i]
-		w.item(entry.Item)
-		w.Uint(uint64(entry.flags))
-		w.Int(int64(entry.weight))
-		w.Uint(uint64(state.events - entry.turn))
-		w.Int(entry.Time() - previous)
-		previous = entry.Time()
-		if entry.Rated() {
-			w.Float(entry.Rating)
-		}
-	}
-	for _, i := range state.recentIndexes() {
-		w.Uint(uint64(i))
-	}
+	w.history(&state.history)
 	var more historyExtras
 	if state.more != nil {
 		more = *state.more
@@ -147,34 +134,53 @@ func (w *chunkWriter) user(id string, state *userState, rows []float32) {
 func (e *Engine) loadUsers(r *chunkReader, keep func(string) bool) {
 	var rows []float32
 	var state userState
+	// A chunk's users come shard by shard, so a lock is kept from one to the next.
+	var locked *shard
+	defer func() { relock(locked, nil) }()
 	for len(r.Rest()) > 0 {
-		tag, id := r.Uint(), r.Text()
-		if state = (userState{}); tag == recordUser {
-			rows = e.readUser(r, &state, rows[:0])
+		tag, id := r.Uint(), r.Borrow()
+		key := table.Key(id)
+		locked = relock(locked, &e.shards[shardOfKey(key)])
+		locked.ids.Expect(key)
+		if tag == recordUser {
+			rows = e.readUser(r, &state, rows)
 		}
 		if tag != recordUser && tag != recordUserGone || id == "" || r.Err != nil {
 			r.Fail()
 			return
 		}
 		if keep == nil || keep(id) {
-			e.putUser(id, tag == recordUser, &state, rows)
+			e.putUser(locked, id, key, tag == recordUser, &state, rows)
 		}
 	}
 }
 
-func (e *Engine) putUser(id string, exists bool, loaded *userState, rows []float32) {
-	key := table.Key(id)
-	s := &e.shards[shardOfKey(key)]
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// relock goes from holding one shard's lock to holding another's. Either may be nil.
+func relock(from, to *shard) *shard {
+	if from != to && from != nil {
+		from.mu.Unlock()
+	}
+	if from != to && to != nil {
+		to.mu.Lock()
+	}
+	return to
+}
+
+// putUser copies a user into their shard, which is locked.
+func (e *Engine) putUser(s *shard, id string, key uint64, exists bool, loaded *userState, rows []float32) {
 	slot, _ := s.add(id, key)
 	if !exists {
 		s.free(slot)
 		return
 	}
 	state := s.states.At(slot)
-	loaded.changed, loaded.stored = state.changed, true
+	entries, changed := state.entries[:0], state.changed
+	if cap(entries) < len(loaded.entries) {
+		entries = nil // or append would double it
+	}
 	*state = *loaded
+	state.entries, state.changed, state.stored = append(entries, loaded.entries...), changed, true
+	state.reindex()
 	for i, c := range e.userColumns {
 		if state.present&c.bit != 0 {
 			rows = rows[copy(s.columns[i].Make(slot), rows):]
@@ -193,29 +199,8 @@ func (e *Engine) putUser(id string, exists bool, loaded *userState, rows []float
 
 func (e *Engine) readUser(r *chunkReader, state *userState, rows []float32) []float32 {
 	state.since, state.lastTime, state.active = r.Int(), r.Int(), r.Int()
-	state.activity, state.events = r.Float(), uint32(r.Uint())
-	const smallestEntry = 5
-	state.entries = make([]Entry, r.Len(smallestEntry))
-	if state.overfull() {
-		r.Fail()
-		return rows
-	}
-	var at int64
-	for i := range state.entries {
-		entry := &state.entries[i]
-		entry.Item, entry.flags, entry.weight = r.item(), uint8(r.Below(math.MaxUint8+1)), int8(r.Int())
-		entry.turn = state.events - uint32(r.Uint())
-		at += r.Int()
-		entry.setTime(at)
-		if entry.Rated() {
-			entry.Rating = r.Float()
-			state.ratings++
-		}
-	}
-	for i := range state.recentIndexes() {
-		state.recent[i] = uint16(r.Below(len(state.entries)))
-	}
-	state.reindex()
+	state.activity = r.Float()
+	r.history(&state.history)
 	if e.keepNotes {
 		state.extras().notes = make([]float32, len(state.entries))
 		r.Floats(state.more.notes)
@@ -224,11 +209,13 @@ func (e *Engine) readUser(r *chunkReader, state *userState, rows []float32) []fl
 		state.extras().eventIDs = append(state.extras().eventIDs, r.Uint())
 	}
 	state.present = uint16(r.Below(1 << len(e.userColumns)))
+	width := 0
 	for _, c := range e.userColumns {
 		if state.present&c.bit != 0 {
-			rows = append(rows, make([]float32, c.spec.Width)...)
+			width += c.spec.Width
 		}
 	}
+	rows = resized(rows, width)
 	r.Floats(rows)
 	return rows
 }

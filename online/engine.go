@@ -10,7 +10,7 @@ import (
 // Engine learns from events and answers questions about users and items. Its
 // methods may be called from any goroutine, and reads run beside learning.
 //
-// Locks are taken in the order writer, slots, front, a shard, the crowd, the catalogue, an item.
+// Locks are taken in the order writer, loadingItems, slots, front, a shard, the crowd, the catalogue, an item.
 type Engine struct {
 	opts        Options
 	model       Model
@@ -20,8 +20,9 @@ type Engine struct {
 	keepNotes   bool
 	crowd       *Crowd // nil unless the model asks for it
 
-	// writer is held by whatever changes the model.
+	// writer is held by whatever changes the model. Loads share it, those of items one at a time.
 	writer       sync.RWMutex
+	loadingItems sync.Mutex
 	revision     atomic.Uint64 // odd while shared rows are being changed
 	admitted     []admitted
 	learners     []*learner

@@ -65,8 +65,9 @@ func (t *Items) state(item Item) *itemState { return t.states.At(item) }
 
 // add returns the slot of an id. Having one does not make the item known: it
 // may only be an entry in a history.
-func (t *Items) add(id string) Item {
-	key := table.Key(id)
+func (t *Items) add(id string) Item { return t.addKeyed(id, table.Key(id)) }
+
+func (t *Items) addKeyed(id string, key uint64) Item {
 	item, added := t.ids.Add(id, key)
 	if added {
 		t.states.Make(item)[0].key = key

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 
+	"example.com/freshet/internal/heap"
+
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -26,7 +28,7 @@ import (
 var version string
 
 func main() {
-	paceCollections()
+	heap.Pace(heap.Command)
 	logging.Disable() // go-redis would repeat on standard error what its errors say
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

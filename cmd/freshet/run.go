@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 
+	"example.com/freshet/internal/heap"
+
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
@@ -53,7 +55,7 @@ func (a *app) run(ctx context.Context, _ []string) error {
 	}
 	a.log.Info("starting", zap.String("version", buildVersion()), zap.Strings("brokers", a.Kafka.Brokers), zap.Strings("topics", a.Kafka.Topics),
 		zap.String("redis", a.Redis.Redacted()), zap.String("namespace", a.Redis.Namespace), zap.String("model", a.Model.Model))
-	largeHeapPercent.Store(workerPercent)
+	heap.Pace(heap.Worker)
 	return serve(ctx, w, server)
 }
 

@@ -8,12 +8,12 @@ import (
 )
 
 const (
-	batchBits   = 11
+	batchBits   = 13
 	batchEvents = 1 << batchBits
 	// batchesAhead is how far reading may run ahead of the caller.
-	batchesAhead = 8
+	batchesAhead = 3
 	// trialBatches must be in order before a log is streamed.
-	trialBatches = 16
+	trialBatches = 4
 )
 
 // pass is one call of Read, and the goroutine that works for it.

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"example.com/freshet/internal/heap"
+
 	"go.uber.org/zap"
 
 	"example.com/freshet/consumer/kafka"
@@ -108,7 +110,9 @@ func (w *Worker) open(ctx context.Context, routing checkpoint.Routing, homes []i
 	if sh.engine, err = w.newEngine(generation.Settings); err != nil {
 		return nil, err
 	}
+	loaded := heap.Loading()
 	stored, err := writer.Restore(ctx, sh.engine)
+	loaded()
 	if damage, ok := errors.AsType[*checkpoint.DamageError](err); ok && damage.FellBackTo != 0 {
 		w.monitor.warn(damage.Error())
 	}

@@ -29,6 +29,7 @@ func Run(t *testing.T, s Subject) {
 	s.Options.Threads = 1
 	t.Run("lists", s.lists)
 	t.Run("reads and batches change nothing", s.determinism)
+	t.Run("reads see every change", s.freshReads)
 	t.Run("checkpoint round trip", s.roundTrip)
 	t.Run("checkpoint round trip with expiry", func(t *testing.T) {
 		expiring := s

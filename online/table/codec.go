@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -82,6 +83,14 @@ func (r *Reader) Fail() { r.at, r.Err = len(r.Data), ErrMalformed }
 
 // Uint reads an unsigned number.
 func (r *Reader) Uint() uint64 {
+	if r.at < len(r.Data) && r.Data[r.at] < 0x80 {
+		r.at++
+		return uint64(r.Data[r.at-1])
+	}
+	return r.longUint()
+}
+
+func (r *Reader) longUint() uint64 {
 	// Lengths are unpredictable, so up to eight bytes are read without branching on them.
 	if len(r.Data)-r.at >= 8 {
 		word := binary.LittleEndian.Uint64(r.Data[r.at:])
@@ -135,11 +144,11 @@ func (r *Reader) take(n int) []byte {
 }
 
 // Text reads a string.
-func (r *Reader) Text() string { return string(r.take(r.Len(1))) }
+func (r *Reader) Text() string { return strings.Clone(r.Borrow()) }
 
 // Borrow reads a string without copying it. It lasts only while Data is unchanged.
 func (r *Reader) Borrow() string {
-	text := r.take(r.Len(1))
+	text := r.take(int(min(r.Uint(), math.MaxInt32)))
 	return unsafe.String(unsafe.SliceData(text), len(text))
 }
 

@@ -20,11 +20,21 @@ func Key(id string) uint64 {
 	if len(id) > longestPacked {
 		return xxh3.HashString(id) | hashedTag
 	}
-	key := uint64(len(id)+1) << 56
-	for i := range len(id) {
-		key |= uint64(id[i]) << (8 * i & 63)
+	// Two reads that overlap cover every length without a loop.
+	n := len(id)
+	key := uint64(n+1) << 56
+	switch {
+	case n >= 4:
+		return key | fourBytes(id) | fourBytes(id[n-4:])<<(8*(n-4)&63)
+	case n > 0:
+		return key | uint64(id[0]) | uint64(id[n/2])<<(8*(n/2)&63) | uint64(id[n-1])<<(8*(n-1)&63)
 	}
 	return key
+}
+
+func fourBytes(s string) uint64 {
+	_ = s[3]
+	return uint64(uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24)
 }
 
 // Mix scatters the bits of x (the SplitMix64 finaliser).
@@ -120,7 +130,7 @@ func (t *IDs) Add(id string, key uint64) (slot uint32, added bool) {
 
 func (t *IDs) double() {
 	old := t.cells
-	t.cells = make([]idCell, 2*len(old))
+	t.cells = written[idCell](2 * len(old))
 	t.shift--
 	for _, c := range old {
 		if c.key == 0 {

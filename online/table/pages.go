@@ -73,6 +73,14 @@ func (p *Pages[T]) allocate(page int) {
 	default:
 		return
 	}
-	pages[page] = make([]T, p.width<<p.shift)
+	pages[page] = written[T](p.width << p.shift)
 	p.directory.Store(&pages)
+}
+
+// written returns n zeros that have been written. Fresh memory that is read
+// first takes two page faults, the second of which interrupts every core.
+func written[T any](n int) []T {
+	values := make([]T, n)
+	clear(values)
+	return values
 }

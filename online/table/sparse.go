@@ -3,6 +3,8 @@ package table
 import (
 	"cmp"
 	"slices"
+
+	"example.com/freshet/online/internal/kernel"
 )
 
 // Sparse is a row with a fixed head and a list of entries, each a key and a
@@ -26,8 +28,10 @@ func (r *Sparse) Retain(width int, keep func(index int) bool) {
 	n := 0
 	for i, key := range r.Keys {
 		if keep(i) {
-			r.Keys[n] = key
-			copy(r.Values[n*width:], r.Values[i*width:(i+1)*width])
+			if n < i {
+				r.Keys[n] = key
+				copy(r.Values[n*width:], r.Values[i*width:(i+1)*width])
+			}
 			n++
 		}
 	}
@@ -84,24 +88,38 @@ func (s SparseRule) Trim(row *Sparse) {
 	if len(row.Keys) <= s.Limit {
 		return
 	}
-	order, strength := make([]int, len(row.Keys)), make([]float32, len(row.Keys))
-	for i := range order {
-		order[i], strength[i] = i, s.Strength(row.Values[i*s.Width:(i+1)*s.Width])
+	var room [2][shortRow]float32
+	strengths := room[0][:0]
+	for entry := range slices.Chunk(row.Values, s.Width) {
+		strengths = append(strengths, s.Strength(entry))
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(strength[b], strength[a]) })
-	kept := make([]bool, len(order))
-	for _, i := range order[:s.Limit] {
-		kept[i] = true
+	sorted := append(room[1][:0], strengths...)
+	slices.Sort(sorted)
+	sorted = sorted[len(sorted)-s.Limit:]
+	// Of those as weak as the weakest that stays, the first ones stay.
+	tied := 0
+	for tied < len(sorted) && cmp.Compare(sorted[tied], sorted[0]) == 0 {
+		tied++
 	}
-	row.Retain(s.Width, func(i int) bool { return kept[i] })
+	row.Retain(s.Width, func(i int) bool {
+		order := cmp.Compare(strengths[i], sorted[0])
+		if order == 0 {
+			tied--
+			return tied >= 0
+		}
+		return order > 0
+	})
 }
+
+// shortRow is the most entries that are trimmed without allocating.
+const shortRow = 128
 
 // position finds a key. Rows that grew from one base mostly agree, hence the guess.
 func position(keys []uint32, key uint32, guess int) int {
 	if guess < len(keys) && keys[guess] == key {
 		return guess
 	}
-	return slices.Index(keys, key)
+	return kernel.Find(keys, key)
 }
 
 // probed is the number of entries that Place compares.

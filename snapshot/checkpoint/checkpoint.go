@@ -18,7 +18,7 @@ import (
 )
 
 // Loader is the engine that chunks are loaded into. It must not keep data. Calls
-// are concurrent only for user chunks of different homes or disjoint shards.
+// are concurrent only for one item chunk and user chunks of different homes or disjoint shards.
 type Loader interface {
 	Load(data []byte, keep func(user string) bool) error
 }

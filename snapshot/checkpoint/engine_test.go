@@ -207,15 +207,15 @@ type sample struct {
 func TestSampleOfFormat1Opens(t *testing.T) {
 	t.Parallel()
 	const dump, export = "testdata/format1.json", "testdata/format1.export"
-	url, want := testrig.Redis(t), realEngine(t, "baseline")
+	url, want := testrig.Redis(t), realEngine(t, "blend")
 	events := append(ratings(38, 8),
 		online.Event{Kind: online.ItemUpdate, Item: "item1", Details: &online.Details{Title: new("Dune")}},
 		online.Event{Kind: online.Forget, User: "user3"})
 	want.Learn(events)
 	if *writeSample {
 		w := newWorld(t, url, 2)
-		k := w.startReal(t, "baseline", 0, 1)
-		for some := range slices.Chunk(events, 10) {
+		k := w.startReal(t, "blend", 0, 1)
+		for some := range slices.Chunk(events, 20) {
 			k.learn(some)
 		}
 		s := sample{w.client.Redis().HGetAll(ctx, w.client.Key("manifest")).Val(), map[string][]byte{}}
@@ -236,7 +236,7 @@ func TestSampleOfFormat1Opens(t *testing.T) {
 	id := must(imported.store.Import(ctx, bytes.NewReader(must(os.ReadFile(export))(t)), export))(t)
 	wantError(t, imported.store.Promote(ctx, id), nil)
 	for _, w := range []*world{stored, imported} {
-		k := w.startReal(t, "baseline", 0, 1)
+		k := w.startReal(t, "blend", 0, 1)
 		wantEqual(t, "offset", k.offset, 40)
 		wantSameHistories(t, k.engine, want)
 		item, _ := k.engine.Item("item1")

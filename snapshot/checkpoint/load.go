@@ -101,18 +101,25 @@ func (s *Store) locate(ctx context.Context, spans ...span) ([]located, error) {
 
 // fetch reads and checks a chunk, reusing buffer.
 func (s *Store) fetch(ctx context.Context, c located, buffer []byte) ([]byte, error) {
+	// go-redis reads a value straight into a buffer that has two bytes to spare.
+	const spare = 2
 	buffer = buffer[:0]
 	key := s.key
 	for _, name := range c.parts(c.batch) {
-		key = s.partKey(name)
-		part, err := s.redis.Get(ctx, key).Bytes()
-		if errors.Is(err, redis.Nil) || redis.HasErrorPrefix(err, "WRONGTYPE") {
+		key, buffer = s.partKey(name), slices.Grow(buffer, min(c.Size-len(buffer), partSize)+1+spare)
+		room := buffer[len(buffer):cap(buffer)]
+		// Unlike GET, this cannot bring more than there is room for.
+		read := redis.NewZeroCopyStringCmd(ctx, room, "getrange", key, 0, len(room)-1-spare)
+		err := s.redis.Process(ctx, read)
+		if err == nil && read.Val() == 0 || redis.HasErrorPrefix(err, "WRONGTYPE") {
 			return nil, c.span.damage(c.segment, key, "is missing")
 		}
 		if err != nil {
 			return nil, s.client.Explain(err)
 		}
-		buffer = append(buffer, part...)
+		if buffer = buffer[:len(buffer)+read.Val()]; len(buffer) > c.Size {
+			break
+		}
 	}
 	if len(buffer) != c.Size || checksum(buffer) != c.Sum {
 		return nil, c.span.damage(c.segment, key, "ends a chunk with the wrong checksum")
@@ -121,14 +128,18 @@ func (s *Store) fetch(ctx context.Context, c located, buffer []byte) ([]byte, er
 }
 
 // load fetches chunks in parallel and loads each as soon as those that it may
-// overwrite are in: shared chunks one by one, then user chunks side by side.
+// overwrite are in: the catalogue first, then the items and each home side by side.
 func (s *Store) load(ctx context.Context, chunks []located, into Loader, keep func(string) bool) error {
-	// Taking the homes in turn keeps neighbours in the queue independent.
-	rank := func(c located) int {
-		if c.span.kind == online.UserChunk {
-			return c.order
+	// Going through all chains at the same pace keeps neighbours in the queue independent.
+	lengths := map[*span]float64{}
+	for _, c := range chunks {
+		lengths[c.span] = max(lengths[c.span], float64(c.order+1))
+	}
+	rank := func(c located) float64 {
+		if c.span.kind == online.CatalogChunk {
+			return -1
 		}
-		return -1
+		return (float64(c.order) + 0.5) / lengths[c.span]
 	}
 	slices.SortStableFunc(chunks, func(a, b located) int { return cmp.Compare(rank(a), rank(b)) })
 	after := dependencies(chunks)
@@ -165,22 +176,22 @@ func (s *Store) load(ctx context.Context, chunks []located, into Loader, keep fu
 
 // dependencies returns, for each chunk, the earlier ones that it must wait for.
 func dependencies(chunks []located) [][]int {
-	type place struct{ home, shard int }
-	after := make([][]int, len(chunks))
-	latest, shared := map[place]int{}, -1
+	// The catalogue and the items are one place each, and users have one for each home and shard.
+	type place struct {
+		kind        online.ChunkKind
+		home, shard int
+	}
+	after, latest := make([][]int, len(chunks)), map[place]int{}
 	for i, c := range chunks {
-		if shared >= 0 {
-			after[i] = append(after[i], shared)
-		}
-		if c.span.kind != online.UserChunk {
-			shared = i
-			continue
-		}
-		for shard := c.FirstShard; shard <= c.LastShard; shard++ {
-			at := place{c.span.home, shard}
+		follow := func(at place) {
 			if earlier, ok := latest[at]; ok && !slices.Contains(after[i], earlier) {
 				after[i] = append(after[i], earlier)
 			}
+		}
+		follow(place{kind: online.CatalogChunk})
+		for shard := c.FirstShard; shard <= c.LastShard; shard++ {
+			at := place{c.span.kind, c.span.home, shard}
+			follow(at)
 			latest[at] = i
 		}
 	}

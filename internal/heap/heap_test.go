@@ -1,0 +1,37 @@
+package heap
+
+import (
+	"runtime/metrics"
+	"testing"
+)
+
+func TestRoomForGarbageShrinksAsTheModelGrows(t *testing.T) {
+	for live, want := range map[uint64]int{0: 1600, 64 << 20: 100, 256 << 20: 25, 64 << 30: 10} {
+		if got := gcPercent(live, live, Worker); got != want {
+			t.Errorf("%d bytes live: got %d%%, want %d%%", live, got, want)
+		}
+	}
+}
+
+func TestWhatWasLoadedCountsAsLive(t *testing.T) {
+	if got, want := gcPercent(100<<20, 1000<<20, Worker), 1000; got != want {
+		t.Errorf("got %d%%, want %d%%, which is a goal of 1,100 MiB", got, want)
+	}
+}
+
+func TestCollectionsResumeAfterTheLastLoad(t *testing.T) {
+	t.Setenv("GOGC", "")
+	collecting := func() bool {
+		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+		metrics.Read(sample)
+		return int64(sample[0].Value.Uint64()) > 0
+	}
+	Pace(Worker)
+	first, second := Loading(), Loading()
+	if first(); collecting() {
+		t.Error("collecting while a load is under way")
+	}
+	if second(); !collecting() {
+		t.Error("not collecting after the loads")
+	}
+}
