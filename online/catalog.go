@@ -202,6 +202,9 @@ func (e *Engine) list(item Item, fields *Listing) bool {
 	e.items.state(item).listing.Store(listing)
 	c.mu.Unlock()
 
+	if !wasKnown {
+		e.items.knownCount.Add(1)
+	}
 	c.noteTried(&e.items, item)
 	e.items.announceUnlocked(item)
 	switch eligible := e.eligible(item, &at); {

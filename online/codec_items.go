@@ -80,7 +80,8 @@ func (e *Engine) loadItems(r *chunkReader) {
 	defer e.loadingItems.Unlock()
 	e.revision.Add(1)
 	defer e.revision.Add(1)
-	var theirs, base table.Sparse
+	var theirs [maxColumns]table.Sparse
+	var base table.Sparse
 	for len(r.Rest()) > 0 {
 		switch r.Uint() {
 		case recordStream:
@@ -93,7 +94,7 @@ func (e *Engine) loadItems(r *chunkReader) {
 	}
 }
 
-func (e *Engine) loadItem(r *chunkReader, theirs, base *table.Sparse) {
+func (e *Engine) loadItem(r *chunkReader, theirs *[maxColumns]table.Sparse, base *table.Sparse) {
 	t := &e.items
 	item := r.item()
 	present, removed := uint16(r.Below(1<<len(t.columns))), uint16(r.Below(1<<len(t.columns)))
@@ -101,15 +102,25 @@ func (e *Engine) loadItem(r *chunkReader, theirs, base *table.Sparse) {
 		r.Fail()
 		return
 	}
+	// The rows in memory are fetched while theirs are decoded.
+	for _, c := range t.columns {
+		if present&c.bit != 0 {
+			c.store.expect(item)
+		}
+	}
+	for i, c := range t.columns {
+		if present&c.bit != 0 {
+			r.row(c, &theirs[i])
+		}
+	}
+	if r.Err != nil {
+		return
+	}
 	state := t.state(item)
 	state.mu.Lock()
-	for _, c := range t.columns {
-		exists := present&c.bit != 0
-		if exists {
-			r.row(c, theirs)
-		}
-		if (exists || removed&c.bit != 0) && r.Err == nil {
-			t.adopt(c, item, theirs, exists, base)
+	for i, c := range t.columns {
+		if (present|removed)&c.bit != 0 {
+			t.adopt(c, item, &theirs[i], present&c.bit != 0, base)
 		}
 	}
 	e.syncItem(item, state)

@@ -45,6 +45,7 @@ func (c *Column) start(row []float32, seed, key uint64) {
 // rowStore lets the engine save, load and merge dense and sparse rows alike. A
 // dense row is a sparse one that has only a head.
 type rowStore interface {
+	expect(item Item)
 	view(item Item) table.Sparse
 	put(item Item, row *table.Sparse)
 	release(item Item)
@@ -124,6 +125,7 @@ func (c *ItemColumn) Edit(item Item) []float32 {
 	return row
 }
 
+func (c *ItemColumn) expect(item Item)                 { c.ExpectEdit(item) }
 func (c *ItemColumn) view(item Item) table.Sparse      { return table.Sparse{Head: c.rows.Row(item)} }
 func (c *ItemColumn) put(item Item, row *table.Sparse) { copy(c.rows.Make(item), row.Head) }
 func (c *ItemColumn) release(Item)                     {}
@@ -136,6 +138,9 @@ func (c *ItemColumn) first(item Item, row *table.Sparse) {
 func (c *ItemColumn) merge(item Item, base, theirs *table.Sparse) {
 	c.spec.Merge(c.rows.Row(item), base.Head, theirs.Head)
 }
+
+// shortRow is the most entries that are worth fetching ahead.
+const shortRow = 64
 
 // PairColumn holds a sparse row for each item. Use a row only under its item's lock.
 type PairColumn struct {
@@ -186,6 +191,7 @@ func (c *PairColumn) Edit(item Item) *table.Sparse {
 	return c.rows.At(item)
 }
 
+func (c *PairColumn) expect(item Item)                 { c.ExpectEdit(item, 0, shortRow) }
 func (c *PairColumn) view(item Item) table.Sparse      { return *c.rows.At(item) }
 func (c *PairColumn) put(item Item, row *table.Sparse) { c.rows.Make(item)[0].CopyFrom(row) }
 func (c *PairColumn) release(item Item)                { *c.rows.At(item) = table.Sparse{} }

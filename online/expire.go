@@ -96,7 +96,7 @@ func (e *Engine) syncItem(item Item, state *itemState) {
 	if stats := e.items.stats.Row(item); stats != nil {
 		born = table.Int(stats[statBorn:])
 	}
-	if state.born.Swap(born) != 0 && born == 0 {
+	if e.items.setBorn(state, born) != 0 && born == 0 {
 		e.catalog.withdrawals.Add(1)
 		e.outbox.addGoneItem(e.items.ids.Name(item))
 	}

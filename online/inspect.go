@@ -114,12 +114,7 @@ func (e *Engine) ItemIDs() (ids []string) {
 }
 
 // ItemCount is the number of ItemIDs.
-func (e *Engine) ItemCount() (n int) {
-	for range e.items.all {
-		n++
-	}
-	return n
-}
+func (e *Engine) ItemCount() int { return int(e.items.knownCount.Load()) }
 
 // ItemInfo is what the engine knows of an item.
 type ItemInfo struct {

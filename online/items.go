@@ -18,14 +18,15 @@ const (
 
 // Items is what the engine knows of every item, whatever the model.
 type Items struct {
-	states  table.Pages[itemState]
-	epoch   uint32   // counts cuts
-	journal *journal // the rows changed in this epoch
-	columns []*sharedColumn
-	stats   *ItemColumn
-	feeds   feeds
-	slots   atomic.Uint32
-	ids     table.IDs // under Engine.front
+	states     table.Pages[itemState]
+	epoch      uint32   // counts cuts
+	journal    *journal // the rows changed in this epoch
+	columns    []*sharedColumn
+	stats      *ItemColumn
+	feeds      feeds
+	slots      atomic.Uint32
+	knownCount atomic.Int64
+	ids        table.IDs // under Engine.front
 }
 
 // itemState fills a cache line, so that threads do not contend for neighbours.
@@ -103,6 +104,18 @@ func (t *Items) CountEvents(item Item) int64 {
 
 func (t *Items) known(item Item) bool { return t.Born(item) != 0 || t.Listing(item) != nil }
 
+// setBorn sets the time of a locked item's first event, or 0, and returns what it was.
+func (t *Items) setBorn(state *itemState, born int64) (was int64) {
+	switch was = state.born.Swap(born); {
+	case state.listing.Load() != nil:
+	case was == 0 && born != 0:
+		t.knownCount.Add(1)
+	case was != 0 && born == 0:
+		t.knownCount.Add(-1)
+	}
+	return was
+}
+
 // all yields the known items.
 func (t *Items) all(yield func(Item) bool) {
 	for item, end := firstItem, t.slots.Load(); item < end; item++ {
@@ -119,7 +132,7 @@ func (t *Items) count(item Item, now int64, weight float32) (first bool) {
 	row := t.stats.Edit(item)
 	if first = state.born.Load() == 0; first {
 		table.PutInt(row[statBorn:], now)
-		state.born.Store(now)
+		t.setBorn(state, now)
 		t.announce(item, state)
 	}
 	table.PutInt(row[statEvents:], table.Int(row[statEvents:])+1)

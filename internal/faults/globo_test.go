@@ -177,31 +177,47 @@ func TestMeasureHitRateWithFourWorkers(t *testing.T) {
 	four.exact()
 }
 
-func TestMeasureCostOfFourWorkers(t *testing.T) {
-	const rate = 5000
-	size := measuring(t)
-	events := readGlobo(t, size(globoEvents))
-	history, live := events[:len(events)*9/10], events[len(events)*9/10:]
-	one := newMeasuringRig(t, setup{partitions: 12})
+// newCostRigs returns two namespaces on one topic, to be run by one worker and by four.
+func newCostRigs(t *testing.T) (one, four *rig) {
+	one = newMeasuringRig(t, setup{partitions: 12})
 	// Lists of idle users would flatter the side with more workers.
 	one.settings["threads"], one.settings["refresh-budget"] = "1", "0.001"
-	four := one.fork()
-	one.sendAll(history)
+	return one, one.fork()
+}
+
+// compareCost sends events to both sides at once, and sets their lists for each CPU-second side by side.
+func compareCost(one, four *rig, perSecond int, events []event) {
+	one.Helper()
 	one.grow(1)
 	four.grow(4)
 	before := []usage{one.usageAtRest(), four.usageAtRest()}
-	one.sendAt(rate, live)
-	var perSecond [2]float64
+	one.sendAt(perSecond, events)
+	var lists [2]float64
 	for i, r := range []*rig{one, four} {
 		used := r.usageAtRest().since(before[i])
-		perSecond[i] = float64(used.lists) / used.cpu.Seconds()
-		t.Logf("%d workers, %d events at %d a second: %d lists in %.1f CPU-seconds, or %.0f for each; wrote %d MiB of users and %d MiB of items in %d commits",
-			len(r.workers), len(live), rate, used.lists, used.cpu.Seconds(), perSecond[i], used.userBytes>>20, used.itemBytes>>20, used.commits)
+		lists[i] = float64(used.lists) / used.cpu.Seconds()
+		r.Logf("%d workers, %d events at %d a second: %d lists in %.1f CPU-seconds, or %.0f for each; wrote %d MiB of users and %d MiB of items in %d commits",
+			len(r.workers), len(events), perSecond, used.lists, used.cpu.Seconds(), lists[i], used.userBytes>>20, used.itemBytes>>20, used.commits)
 	}
-	ratio := perSecond[1] / perSecond[0]
-	if t.Logf("lists for each CPU-second, four workers to one: %.2f", ratio); ratio < 0.8 {
-		t.Error("want 0.8 or more")
+	ratio := lists[1] / lists[0]
+	if one.Logf("lists for each CPU-second, four workers to one: %.2f", ratio); ratio < 0.8 {
+		one.Error("want 0.8 or more")
 	}
+}
+
+func TestMeasureCostOfFourBusyWorkers(t *testing.T) {
+	size := measuring(t)
+	events := readGlobo(t, size(globoEvents))
+	one, four := newCostRigs(t)
+	compareCost(one, four, 50_000, events)
+}
+
+func TestMeasureCostOfFourWorkers(t *testing.T) {
+	size := measuring(t)
+	events := readGlobo(t, size(globoEvents))
+	one, four := newCostRigs(t)
+	one.sendAll(events[:len(events)*9/10])
+	compareCost(one, four, 5000, events[len(events)*9/10:])
 
 	// A worker's user memory is what it holds beyond one with the same items and a single user.
 	empty := one.withoutUsers().heaps(1)[0]

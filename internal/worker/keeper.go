@@ -68,7 +68,7 @@ func (s *session) keep(ctx context.Context) error {
 // cheap. Each worker loads what all the others write, and a longer wait saves
 // writing the same rows again.
 func (s *share) interval(longest time.Duration) time.Duration {
-	const soonest, latest, cheapBytesASecond = 2 * time.Second, 5 * time.Second, 2 << 20
+	const soonest, latest, cheapBytesASecond = 2 * time.Second, 5 * time.Second, 1 << 20
 	if s.lone() {
 		return longest
 	}

@@ -164,6 +164,9 @@ func (s Subject) roundTrip(t *testing.T) {
 		}
 	}
 	e.Learn(events[10*stride:])
+	if got, want := e.ItemCount(), len(e.ItemIDs()); got != want {
+		t.Errorf("ItemCount: got %d, want %d", got, want)
+	}
 	want := Answers(s.trained(t, events))
 	Same(t, Answers(e), want)
 

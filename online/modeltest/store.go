@@ -42,7 +42,7 @@ func Load(t testing.TB, e *online.Engine, chunks [][]byte, keep func(string) boo
 
 // Answers writes out all that an engine answers, to the last bit, so that two engines can be compared.
 func Answers(e *online.Engine) []string {
-	lines := []string{fmt.Sprintf("%+v", e.Counts())}
+	lines := []string{fmt.Sprintf("%+v, %d items", e.Counts(), e.ItemCount())}
 	items := slices.Sorted(slices.Values(e.ItemIDs()))
 	for _, user := range slices.Sorted(e.Users()) {
 		history, _ := e.History(user)

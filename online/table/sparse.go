@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"slices"
 
 	"example.com/freshet/online/internal/kernel"
@@ -88,26 +87,22 @@ func (s SparseRule) Trim(row *Sparse) {
 	if len(row.Keys) <= s.Limit {
 		return
 	}
-	var room [2][shortRow]float32
-	strengths := room[0][:0]
+	strengths, above := make([]float32, 0, shortRow), make([]uint32, shortRow)
 	for entry := range slices.Chunk(row.Values, s.Width) {
 		strengths = append(strengths, s.Strength(entry))
 	}
-	sorted := append(room[1][:0], strengths...)
-	slices.Sort(sorted)
-	sorted = sorted[len(sorted)-s.Limit:]
-	// Of those as weak as the weakest that stays, the first ones stay.
-	tied := 0
-	for tied < len(sorted) && cmp.Compare(sorted[tied], sorted[0]) == 0 {
-		tied++
-	}
+	above = slices.Grow(above[:0], len(strengths))[:len(strengths)]
+	kernel.CountAbove(strengths, above)
+	// Equals have as many above them, and take the places from there on in their order.
+	taken := append(make([]uint32, 0, shortRow), make([]uint32, len(above))...)
+	kept := 0
 	row.Retain(s.Width, func(i int) bool {
-		order := cmp.Compare(strengths[i], sorted[0])
-		if order == 0 {
-			tied--
-			return tied >= 0
+		place := above[i] + taken[above[i]]
+		if taken[above[i]]++; int(place) >= s.Limit || kept == s.Limit { // as it can be after a NaN
+			return false
 		}
-		return order > 0
+		kept++
+		return true
 	})
 }
 
