@@ -174,12 +174,13 @@ func (e *Engine) putUser(s *shard, id string, key uint64, exists bool, loaded *u
 		return
 	}
 	state := s.states.At(slot)
-	entries, changed := state.entries[:0], state.changed
+	entries := state.entries[:0]
 	if cap(entries) < len(loaded.entries) {
 		entries = nil // or append would double it
 	}
+	loaded.changed, loaded.queued, loaded.stored = state.changed, state.queued, true
 	*state = *loaded
-	state.entries, state.changed, state.stored = append(entries, loaded.entries...), changed, true
+	state.entries = append(entries, loaded.entries...)
 	state.reindex()
 	for i, c := range e.userColumns {
 		if state.present&c.bit != 0 {

@@ -20,16 +20,17 @@ type outbox struct {
 
 	mu        sync.Mutex
 	stale     []staleUser // oldest first
+	gone      []string    // the ids of those in stale who are gone, in order
 	taken     uint64
 	goneItems []string
 	quality   Quality
 }
 
-// staleUser is a user whose list is out of date; with a nil shard, one who is gone.
+// staleUser is a user whose list is out of date. A backlog of them has no pointers for the collector to follow.
 type staleUser struct {
-	id    string
-	shard *shard
 	slot  uint32
+	shard uint8
+	gone  bool
 }
 
 // Quality holds running totals that compare events with what was served before them.
@@ -76,7 +77,7 @@ func (l *learner) follow() {
 	e, u, step := l.engine, &l.user, &l.step
 	if !u.state.queued {
 		u.state.queued = true
-		l.stale = append(l.stale, staleUser{u.shard.ids.Name(u.slot), u.shard, u.slot})
+		l.stale = append(l.stale, staleUser{slot: u.slot, shard: uint8(shardOfKey(u.key))})
 	}
 	// Without a popular list to compare with, counting would flatter the model.
 	if popular := e.outbox.popular.Load(); popular != nil && u.state.served && (step.Earlier == nil || !step.Earlier.Had()) {
@@ -111,7 +112,10 @@ func (o *outbox) add(stale []staleUser, q Quality) {
 
 func (o *outbox) addGone(user string) {
 	if o.listSize != 0 {
-		o.add([]staleUser{{id: strings.Clone(user)}}, Quality{})
+		o.mu.Lock()
+		o.stale, o.gone = append(o.stale, staleUser{gone: true}), append(o.gone, strings.Clone(user))
+		o.mu.Unlock()
+		o.signal()
 	}
 }
 
@@ -127,22 +131,35 @@ func (o *outbox) addGoneItem(item string) {
 // are gone, those who have waited longest first.
 func (e *Engine) TakeStale(limit int, users []string) []string {
 	var buffer [64]staleUser
-	for o := &e.outbox; limit > 0; limit -= len(buffer) {
+	for o, end := &e.outbox, len(users)+limit; len(users) < end; {
 		o.mu.Lock()
-		taken := takeFront(&o.stale, min(limit, len(buffer)), buffer[:0])
+		taken := takeFront(&o.stale, min(end-len(users), len(buffer)), buffer[:0])
 		o.taken += uint64(len(taken))
+		for _, user := range taken {
+			if user.gone {
+				users = takeFront(&o.gone, 1, users)
+			}
+		}
 		o.mu.Unlock()
 		if len(taken) == 0 {
 			break
 		}
 		for _, user := range taken {
-			users = append(users, user.id)
-			if user.shard != nil {
-				user.shard.mu.Lock()
-				user.shard.states.At(user.slot).queued = false
-				user.shard.mu.Unlock()
+			if !user.gone {
+				users = e.shards[user.shard].dequeue(user.slot, users)
 			}
 		}
+	}
+	return users
+}
+
+// dequeue appends the user in a slot, unless they have gone since they were queued.
+func (s *shard) dequeue(slot uint32, users []string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if state := s.states.At(slot); state.queued {
+		state.queued = false
+		return append(users, s.ids.Name(slot))
 	}
 	return users
 }

@@ -19,7 +19,7 @@ const (
 )
 
 const (
-	leastHeadroom = 64 << 20
+	leastHeadroom = 128 << 20
 	smallestHeap  = 4 << 20
 )
 

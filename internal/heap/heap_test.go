@@ -6,7 +6,7 @@ import (
 )
 
 func TestRoomForGarbageShrinksAsTheModelGrows(t *testing.T) {
-	for live, want := range map[uint64]int{0: 1600, 64 << 20: 100, 256 << 20: 25, 64 << 30: 10} {
+	for live, want := range map[uint64]int{0: 3200, 128 << 20: 100, 512 << 20: 25, 64 << 30: 10} {
 		if got := gcPercent(live, live, Worker); got != want {
 			t.Errorf("%d bytes live: got %d%%, want %d%%", live, got, want)
 		}
@@ -14,8 +14,8 @@ func TestRoomForGarbageShrinksAsTheModelGrows(t *testing.T) {
 }
 
 func TestWhatWasLoadedCountsAsLive(t *testing.T) {
-	if got, want := gcPercent(100<<20, 1000<<20, Worker), 1000; got != want {
-		t.Errorf("got %d%%, want %d%%, which is a goal of 1,100 MiB", got, want)
+	if got, want := gcPercent(100<<20, 2000<<20, Worker), 2100; got != want {
+		t.Errorf("got %d%%, want %d%%, which is a goal of 2,200 MiB", got, want)
 	}
 }
 

@@ -27,19 +27,25 @@ func (s *session) keep(ctx context.Context) error {
 	lasting, cancel := outlive(ctx, lastCommitTime)
 	defer cancel()
 	every := sh.interval(w.config.CheckpointEvery)
-	// The first comes early: whoever has just started a worker is about to ask for its status.
-	next, retry := time.Now().Add(every/5), newBackoff()
+	// Whoever has just started a worker is about to ask for its status, so the first
+	// comes early, unless a backlog is about to change it all again.
+	next, retry := time.Now().Add(every), newBackoff()
+	early := time.Now().Add(every / 5)
 	listed := sh.listed()
 	for sleep(ctx, min(every, pullEvery)); ctx.Err() == nil; sleep(ctx, min(pullEvery, time.Until(next))) {
 		if stream := s.stream.Load(); stream != nil {
-			w.monitor.note(streamHealth, stream.Status().Err)
+			status := stream.Status()
+			if w.monitor.note(streamHealth, status.Err); !early.IsZero() && status.Ready && status.Lag <= farBehind {
+				next, early = early, time.Time{}
+			}
 		}
 		var err error
 		// Other workers have lists to strip of an item that is withdrawn here.
 		if now, listing := time.Now(), sh.listed(); now.After(next) || !sh.lone() && listing != listed {
-			if err = s.checkpoint(lasting); err == nil {
+			if err = s.checkpoint(lasting, sh.writer.Commit); err == nil {
 				every = sh.interval(w.config.CheckpointEvery)
 				// However long a commit takes, half the time is left to the rest.
+				early = time.Time{}
 				next, listed = now.Add(max(every, 2*time.Since(now))), sh.listed()
 				w.monitor.note(storeHealth, nil)
 			}
@@ -91,8 +97,11 @@ func (s *session) repairLoss(err error) error {
 	return err
 }
 
-func (s *session) checkpoint(ctx context.Context) error {
-	at, err := s.share.commit(ctx)
+// committer is one of the writer's two ways to commit.
+type committer func(context.Context, checkpoint.Take) (checkpoint.Result, error)
+
+func (s *session) checkpoint(ctx context.Context, commit committer) error {
+	at, err := s.share.commit(ctx, commit)
 	if err != nil {
 		return s.repairLoss(err)
 	}
@@ -130,7 +139,7 @@ func (s *share) reportLoss(err error) error {
 
 // commit stores the model and the ledger together. It returns the event
 // topics' positions, or nothing if nothing had changed.
-func (s *share) commit(ctx context.Context) (at []kafka.Position, err error) {
+func (s *share) commit(ctx context.Context, commit committer) (at []kafka.Position, err error) {
 	// Waiting for Kafka here, before the turn, keeps the wait within it short.
 	if err := s.flush(ctx); err != nil {
 		return nil, err
@@ -138,7 +147,7 @@ func (s *share) commit(ctx context.Context) (at []kafka.Position, err error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	start := time.Now()
-	result, err := s.writer.Commit(ctx, func(opts online.CutOptions) (checkpoint.Cut, checkpoint.Progress) {
+	result, err := commit(ctx, func(opts online.CutOptions) (checkpoint.Cut, checkpoint.Progress) {
 		progress := checkpoint.Progress{Items: s.engine.ItemCount()}
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -196,6 +196,6 @@ func (w *Worker) settle(ctx context.Context, routing checkpoint.Routing, gen *ka
 	if err := newIntake(w, sh).readUntil(ctx, sources, until); err != nil {
 		return err
 	}
-	_, err = sh.commit(ctx)
+	_, err = sh.commit(ctx, sh.writer.CommitChanges)
 	return err
 }

@@ -175,9 +175,10 @@ func (s *session) awaitRatings() bool {
 func (s *session) finish(stopping bool) error {
 	ctx, cancel := context.WithTimeout(context.Background(), lastCommitTime)
 	defer cancel()
-	err := s.checkpoint(ctx)
+	commit := s.share.writer.CommitChanges
+	err := s.checkpoint(ctx, commit)
 	// Only waiting for other workers is worth it: what is not committed is simply read again.
-	for retry := newBackoff(); errors.Is(err, checkpoint.ErrBehind) && ctx.Err() == nil; err = s.checkpoint(ctx) {
+	for retry := newBackoff(); errors.Is(err, checkpoint.ErrBehind) && ctx.Err() == nil; err = s.checkpoint(ctx, commit) {
 		retry.wait(ctx)
 	}
 	if err != nil {

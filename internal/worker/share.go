@@ -148,7 +148,7 @@ func (w *Worker) prepare(ctx context.Context, sh *share, read []kafka.Position) 
 	}
 	// Starting points, drained records and the stint are stored before anything depends on them.
 	return w.persistLoading(ctx, func() error {
-		_, err := sh.commit(ctx)
+		_, err := sh.commit(ctx, sh.writer.Commit)
 		return err
 	})
 }

@@ -31,6 +31,9 @@ type attempt struct {
 	result Result
 }
 
+// Take returns a cut and its progress.
+type Take func(online.CutOptions) (Cut, Progress)
+
 // Commit waits for this worker's turn, pulls, calls take for a cut and its
 // progress, and stores both or neither. take should stop learning only while it
 // runs. Commit ends the cut; when Redis fails at the last step, the next Pull or
@@ -39,7 +42,16 @@ type attempt struct {
 //
 // Call it at every interval even when idle. It then writes nothing, unless a
 // chain is due to be repaired, compacted or cleared of forgotten users.
-func (w *Writer) Commit(ctx context.Context, take func(online.CutOptions) (Cut, Progress)) (Result, error) {
+func (w *Writer) Commit(ctx context.Context, take Take) (Result, error) {
+	return w.commit(ctx, take, true)
+}
+
+// CommitChanges is Commit for a worker that others are waiting for. It repairs, but leaves compaction to a later Commit.
+func (w *Writer) CommitChanges(ctx context.Context, take Take) (Result, error) {
+	return w.commit(ctx, take, false)
+}
+
+func (w *Writer) commit(ctx context.Context, take Take, compact bool) (Result, error) {
 	// Most of the loading is done before the turn, which others wait for.
 	pulled, err := w.Pull(ctx)
 	if err != nil {
@@ -51,7 +63,7 @@ func (w *Writer) Commit(ctx context.Context, take func(online.CutOptions) (Cut, 
 	more, err := w.Pull(ctx)
 	before := w.seen
 	if err == nil {
-		err = w.write(ctx, take)
+		err = w.write(ctx, take, w.plan(compact))
 	}
 	if err != nil || w.seen == before {
 		_, _ = w.lease(ctx, 0) // It expires anyway.
@@ -67,8 +79,7 @@ func (w *Writer) Commit(ctx context.Context, take func(online.CutOptions) (Cut, 
 	return result, err
 }
 
-func (w *Writer) write(ctx context.Context, take func(online.CutOptions) (Cut, Progress)) error {
-	p := w.plan()
+func (w *Writer) write(ctx context.Context, take Take, p plan) error {
 	opts := online.CutOptions{Home: w.claim.Partitioner.under(w.claim.Routing), WholeItems: p.items, WholeCatalog: p.catalog}
 	if len(p.homes) > 0 { // Without WholeHome, the engine need not visit every user.
 		opts.WholeHome = func(number int) bool { return p.homes[number] }

@@ -35,11 +35,11 @@ type plan struct {
 
 func (c chain) growth() int64 { return c.Bytes - c.Base + int64(max(0, c.Length-1))*segmentCost }
 
-func (w *Writer) plan() plan {
+func (w *Writer) plan(compact bool) plan {
 	m := w.seen
 	g := m.live()
 	anchored := map[string]bool{}
-	if g.Anchor != nil {
+	if g.Anchor != nil && compact {
 		for _, c := range g.Anchor.chains() {
 			anchored[c.ID] = c.Length > 0
 		}
@@ -52,7 +52,7 @@ func (w *Writer) plan() plan {
 	}
 	p.catalog = mustRestart(m.Catalog)
 	// Items change much faster than users, so their chain also restarts alone.
-	p.items = mustRestart(g.Current.Items) || g.Current.Items.growth() > max(g.Current.Items.Base, minGrowth)
+	p.items = mustRestart(g.Current.Items) || compact && g.Current.Items.growth() > max(g.Current.Items.Base, minGrowth)
 	var spent int64
 	for _, number := range w.claim.Homes {
 		h := g.Current.Homes[number]
@@ -62,6 +62,9 @@ func (w *Writer) plan() plan {
 			p.homes[number] = true
 			spent += h.Users.Base
 		}
+	}
+	if !compact {
+		return p
 	}
 	whole, growth, settled := m.Catalog.Base+g.Current.Items.Base, m.Catalog.growth(), true
 	for _, h := range g.Current.Homes {
