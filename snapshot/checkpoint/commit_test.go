@@ -169,6 +169,26 @@ func TestCompactionBoundsStorageAndCostFollowsChange(t *testing.T) {
 	}
 }
 
+func TestCommitChangesLeavesCompactionToTheNextCommit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, testrig.Redis(t), 3)
+	k := w.start(0, 1, 2)
+	k.engine.padding = 1000
+	w.click(101)
+	k.consume(everything)
+	whole := must(k.CommitChanges(ctx, k.take))(t).UserBytes
+	wantEqual(t, "with nothing new", must(k.CommitChanges(ctx, k.take))(t), checkpoint.Result{})
+	w.click(1)
+	k.consume(everything)
+	if got := must(k.CommitChanges(ctx, k.take))(t).UserBytes; got == 0 || got > whole/10 {
+		t.Errorf("wrote %d bytes for one user, of %d for all", got, whole)
+	}
+	if got := k.step().UserBytes; got < whole*9/10 {
+		t.Errorf("the next commit wrote %d bytes, want a second copy of %d", got, whole)
+	}
+	w.check()
+}
+
 func TestStatusWithoutLoadingTheModel(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, testrig.Redis(t), 2)

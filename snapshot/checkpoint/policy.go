@@ -64,6 +64,7 @@ func (w *Writer) plan(compact bool) plan {
 		}
 	}
 	if !compact {
+		p.anchor = g.Anchor == nil && !slices.ContainsFunc(g.Current.Homes, func(h home) bool { return h.Lost })
 		return p
 	}
 	whole, growth, settled := m.Catalog.Base+g.Current.Items.Base, m.Catalog.growth(), true

@@ -204,12 +204,12 @@ func (k *worker) consume(limit int) {
 
 const everything = 1 << 30
 
-func (k *worker) commit() (checkpoint.Result, error) {
-	return k.Commit(ctx, func(o online.CutOptions) (checkpoint.Cut, checkpoint.Progress) {
-		cut := k.engine.cut(o).(*counterCut)
-		cut.beforeEnd, k.beforeEnd = k.beforeEnd, nil
-		return cut, checkpoint.Progress{Homes: k.homes, Counts: k.engine.counts(), Users: len(k.engine.users), Items: len(k.engine.items)}
-	})
+func (k *worker) commit() (checkpoint.Result, error) { return k.Commit(ctx, k.take) }
+
+func (k *worker) take(o online.CutOptions) (checkpoint.Cut, checkpoint.Progress) {
+	cut := k.engine.cut(o).(*counterCut)
+	cut.beforeEnd, k.beforeEnd = k.beforeEnd, nil
+	return cut, checkpoint.Progress{Homes: k.homes, Counts: k.engine.counts(), Users: len(k.engine.users), Items: len(k.engine.items)}
 }
 
 // step learns all that has been sent and commits.
