@@ -100,8 +100,9 @@ class Log:
 class Lab:
     """Without a folder of data, everything is small and generated."""
 
-    def __init__(self, cleanup: ExitStack, data: Path | None, pairs: int, long: bool, skew: float) -> None:
+    def __init__(self, cleanup: ExitStack, data: Path | None, pairs: int, long: bool, skew: float, scale: float) -> None:
         self.cleanup, self.data, self.pairs, self.long, self.skew = cleanup, data, pairs, long, skew
+        self.scale = scale
         self.slow_pairs = pairs if long else 1  # for runs that take minutes
         self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="freshet-bench-")))
         subprocess.run(["go", "build", "-o", self.folder, "./cmd/freshet", "./bench/tool"], cwd=ROOT, check=True)
@@ -140,7 +141,7 @@ class Lab:
         if self.data:
             train, test = self.unzip("ml-1m/train.tsv.gz"), self.unzip("ml-1m/test.tsv.gz")
         else:
-            rows = [line.split(",") for line in self.generate(200, 200, 25, "-ratings").path.read_text().split()[1:]]
+            rows = [line.split(",") for line in self.generate(200, 200, 25, "-raters", 1).path.read_text().split()[1:]]
             lines = [f"{user[1:]}\t{item[1:]}\t{value}" for user, item, _, value, _ in rows]
             train, test = lines[:4000], lines[4000:]
         return self.write("train.tsv", train), self.write("test.tsv", test)

@@ -19,7 +19,7 @@ from pathlib import Path
 from bench import report
 from bench.lab import PAIRS, ROOT, Lab
 from bench.report import Line
-from bench.rows import learning, models, ranking, serving
+from bench.rows import learning, models, ranking, scale, serving
 
 ROWS: dict[str, Callable[[Lab], list[Line]]] = {
     "ratings": learning.ratings,
@@ -31,6 +31,9 @@ ROWS: dict[str, Callable[[Lab], list[Line]]] = {
     "restart": serving.restart,
     "models": models.every_model,
     "rebuild": models.rebuild,
+    "commands": scale.commands,
+    "formats": scale.formats,
+    "training": scale.training,
 }
 RESULTS = ROOT / ".cache" / "bench.json"
 
@@ -43,6 +46,7 @@ def main() -> int:
     form.add_argument("--once", action="store_true", help="full size, but one pair; keeps nothing")
     form.add_argument("--long", action="store_true", help="five pairs of the slowest runs too; takes about two hours")
     parser.add_argument("--skew", type=float, default=0.9, help="exponent of generated items' popularity (0.9)")
+    parser.add_argument("--scale", type=float, default=10, help="the largest generated log, in sizes of Globo (10)")
     args = parser.parse_args()
     data = os.environ.get("FRESHET_DATA")
     if not args.quick and not data:
@@ -53,7 +57,8 @@ def main() -> int:
 
     failed = []
     with ExitStack() as cleanup:
-        lab = Lab(cleanup, None if args.quick else Path(data or ""), PAIRS if keep else 1, args.long, args.skew)
+        folder = None if args.quick else Path(data or "")
+        lab = Lab(cleanup, folder, PAIRS if keep else 1, args.long, args.skew, args.scale)
         for name in ROWS if args.only is None else args.only:
             started, load = time.monotonic(), os.getloadavg()[0]
             try:

@@ -16,6 +16,7 @@ from bench.lab import CORES, CPU, CPU_FLAGS, ROOT, Lab
 
 FIGURES = ("Work", "Freshet", "Peer or floor", "Result (range)", "Must", "Aim", "Meets")
 MODELS = ("Model", "RMSE", "Seconds", "Surprise", "Its RMSE", "Its seconds", "Speed (must be ≥ 3×)", "Hit rate")
+SCALE = ("At scale", "Tiny", "A tenth", "Largest", "Growth", "Peak memory", "Its growth")
 PEERS = ("vowpalwabbit", "river", "scikit-surprise", "faiss-cpu", "implicit")
 
 
@@ -74,7 +75,7 @@ def compare(work: str, ours: Sequence[float], name: str, theirs: Sequence[float]
 
 def tables(lines: list[dict[str, Any]]) -> str:
     text = ""
-    for heading in (FIGURES, MODELS):
+    for heading in (FIGURES, MODELS, SCALE):
         if rows := [line["cells"] for line in lines if tuple(line["heading"]) == heading]:
             text += "".join(f"| {' | '.join(row)} |\n" for row in [heading, ["---"] * len(heading), *rows]) + "\n"
     return text
@@ -89,7 +90,7 @@ def setup(lab: Lab) -> str:
         f"{date.today()}, on {len(CORES)} cores of {CPU.get('model name', os.uname().machine)} ({features}) with "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB; Linux, {output('go', 'env', 'GOVERSION')}, "
         f"Redis {output('redis-server', '--version').split()[2][2:]}, "
-        f"{', '.join(f'{name} {version(name)}' for name in PEERS)}; skew {lab.skew}{', --long' * lab.long}"
+        f"{', '.join(f'{name} {version(name)}' for name in PEERS)}; skew {lab.skew}, scale {lab.scale:g}{', --long' * lab.long}"
     )
 
 

@@ -18,7 +18,7 @@ import (
 type command func() func(context.Context) error
 
 var commands = map[string]command{
-	"generate": generate, // stream.go
+	"generate": generate, // generate.go
 	"history":  history,  // history.go
 	"train":    train,    // lists.go
 	"scan":     scan,

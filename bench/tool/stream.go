@@ -1,15 +1,12 @@
 package main
 
 import (
-	"bufio"
-	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"iter"
 	"math"
 	"math/rand/v2"
-	"os"
 	"strconv"
 
 	"example.com/freshet/online"
@@ -25,8 +22,7 @@ const (
 // that a model has something to learn. Users take turns in a new order each round.
 type stream struct {
 	users, firstUser, items, each int
-	skew, even                    float64
-	ratings                       bool
+	skew, even, raters            float64
 	seed                          uint64
 }
 
@@ -38,7 +34,7 @@ func streamFlags() *stream {
 	flag.IntVar(&s.each, "each", 20, "events for each user")
 	flag.Float64Var(&s.skew, "skew", 0.9, "the item of rank r is chosen in proportion to r^-skew; 0 is uniform")
 	flag.Float64Var(&s.even, "even", 0, "share of the rounds that are dealt evenly over the items instead")
-	flag.BoolVar(&s.ratings, "ratings", false, "ratings from 1 to 5, not clicks")
+	flag.Float64Var(&s.raters, "raters", 0, "share of the users who rate from 1 to 5, and do not click")
 	flag.Uint64Var(&s.seed, "seed", 1, "seed")
 	return s
 }
@@ -96,7 +92,7 @@ func (s *stream) events() iter.Seq2[online.Event, int] {
 				}
 				now += 10
 				event := online.Event{User: userID(user), Item: itemID(item), Type: "click", Time: now}
-				if s.ratings {
+				if float64(user) < s.raters*float64(s.firstUser+s.users) {
 					value := 2 + float64(item%7)/4 + r.NormFloat64()/2
 					if item%tasteGroups == group {
 						value++
@@ -108,25 +104,5 @@ func (s *stream) events() iter.Seq2[online.Event, int] {
 				}
 			}
 		}
-	}
-}
-
-// generate writes a stream as CSV.
-func generate() func(context.Context) error {
-	s := streamFlags()
-	return func(context.Context) error {
-		if err := s.check(); err != nil {
-			return err
-		}
-		out := bufio.NewWriterSize(os.Stdout, 1<<20)
-		_, _ = out.WriteString("user,item,type,value,time\n") // Flush tells.
-		for event := range s.events() {
-			value := ""
-			if s.ratings {
-				value = strconv.Itoa(int(event.Value))
-			}
-			_, _ = fmt.Fprintf(out, "%s,%s,%s,%s,%d\n", event.User, event.Item, event.Type, value, event.Time)
-		}
-		return out.Flush()
 	}
 }
