@@ -108,6 +108,13 @@ func (c *ItemColumn) Expect(item Item) {
 	c.rows.Expect(item, kernel.ToRead)
 }
 
+// ExpectPart fetches only some of a row's values, and not its lock.
+func (c *ItemColumn) ExpectPart(item Item, from, to int) {
+	if row := c.rows.Made(item); row != nil {
+		kernel.Prefetch(row[from:to], kernel.ToRead)
+	}
+}
+
 // ExpectEdit is Expect for a row that will be changed.
 func (c *ItemColumn) ExpectEdit(item Item) {
 	c.expectLock(item)

@@ -19,6 +19,7 @@ from bench.servers import Worker, servers_of
 
 SKEW = 0.7
 REQUESTS = 200
+DEMO_EVENTS = 10_000_000
 
 
 @dataclass
@@ -70,10 +71,13 @@ def table(lab: Lab, measure: Callable[[Lab, Size], Costs]) -> list[Line]:
             costs.setdefault(work, []).append(cost)
             print(f"{users * 9:,} events: {work}: {duration([cost.seconds])}, {cost.peak >> 20:,} MiB", flush=True)
     lines = []
-    for work, (tiny, tenth, whole) in costs.items():
-        cells = [work, *(duration([c.seconds]) for c in (tiny, tenth, whole)), f"{number(whole.seconds / tenth.seconds)}×"]
-        memory = [f"{whole.peak >> 20:,} MiB", f"{number(whole.peak / tenth.peak)}×"] if tenth.peak > 1 << 25 else ["", ""]
-        lines.append(Line(SCALE, cells + memory))
+    for work, (tiny, tenth, *larger) in costs.items():
+        cells = [work, duration([tiny.seconds]), duration([tenth.seconds])]
+        for whole in larger:
+            cells += [duration([whole.seconds]), f"{number(whole.seconds / tenth.seconds)}×"]
+            if tenth.peak > 1 << 25:  # A smaller process may end before its peak is read.
+                cells += [f"{whole.peak >> 20:,} MiB", f"{number(whole.peak / tenth.peak)}×"]
+        lines.append(Line(SCALE, cells + [""] * (len(SCALE) - len(cells))))
     return lines
 
 
@@ -137,7 +141,8 @@ def time_commands(lab: Lab, size: Size) -> Costs:
     yield command("recommend --log", log.path, "u0")
     yield command("evaluate", log.path)
     yield command("evaluate --test", test.path, log.path)
-    yield "`demo --once`", freshet(lab, "demo", "--once", "--http", "off", log.path)
+    if log.events <= DEMO_EVENTS:
+        yield "`demo --once`", freshet(lab, "demo", "--once", "--http", "off", log.path)
     for path in (log.path, export):
         path.unlink()
 
@@ -150,7 +155,7 @@ def commands(lab: Lab) -> list[Line]:
 
     Here a tenth of the users rate, and the rest click. A route's time is the median of 200 requests about random users
     and items, as Python's HTTP client sees them. `similar`, `predict` and `explain` with `--log` train as
-    `recommend --log` does.
+    `recommend --log` does. `demo` holds Kafka and Redis in memory, about 1 kB an event, so it is spared the largest.
     """
     return table(lab, time_commands)
 
@@ -174,10 +179,12 @@ def formats(lab: Lab) -> list[Line]:
 def time_models(lab: Lab, size: Size) -> Costs:
     path = size.log(lab, "-raters", 1).path
     for model in COUNTERPARTS:
-        yield f"Model `{model}`", freshet(lab, "recommend", "u0", "--log", path, "--model", model)
+        yield f"Model `{model}`", freshet(lab, "recommend", "u0", "--log", path, "--model", model, "--epochs", 5)
     path.unlink()
 
 
 def training(lab: Lab) -> list[Line]:
-    """The logs of `commands`, as ratings, through `recommend --log`: the online pass, the refit and one list."""
+    """The logs of `commands`, as ratings, through `recommend --log --epochs 5`: the online pass, the refit and one list.
+    The epochs are fixed because their default number depends on the data.
+    """
     return table(lab, time_models)

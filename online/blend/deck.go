@@ -14,6 +14,8 @@ type card struct {
 	bias, approval, stage float32
 	// These are 1 over the item's share of the stream, lately and over a month.
 	perShare, perSlowShare float32
+	// hasRated says that its vector in rated has been read.
+	hasRated bool
 }
 
 // logs are an item's logarithms: of each lane's count, of its share of openers and of its age.
@@ -47,7 +49,7 @@ type deck struct {
 	places    table.Places
 	cards     []card
 	logValues []float32
-	// For each card: svdpp-rank's vector, and svdpp's. The second table is only as long as it need be.
+	// For each card: svdpp-rank's vector, and once a user who rates needs it, svdpp's.
 	targets, rated []float32
 }
 
@@ -98,9 +100,6 @@ func (m *Model) readCard(u *online.User, d *deck, item online.Item, number int) 
 	m.trends.Counts(u, item, counts)
 	q, bias := m.factors.Target(item)
 	copy(d.targets[number*m.k:], q)
-	if q := m.ratings.Rated(item); q != nil {
-		d.rated = append(extend(d.rated, number*m.k), q...)
-	}
 	a := m.audienceOf(item)
 	c.bias, logs[logOpener], c.stage, c.approval = bias, a[opener]+smallOpener, a[stage], a[approval]
 	m.audiences.Unlock(item)
@@ -112,6 +111,24 @@ func (m *Model) readCard(u *online.User, d *deck, item online.Item, number int) 
 	logs[logAge] = smallAge
 	if born := m.items.Born(item); born != 0 && born < u.Now {
 		logs[logAge] += float32(u.Now-born) * (1.0 / day)
+	}
+}
+
+// dealRated reads svdpp's vectors for some cards.
+func (m *Model) dealRated(d *deck, numbers []uint32) {
+	d.rated = extend(d.rated, len(d.targets))
+	for _, number := range numbers {
+		if !d.cards[number].hasRated {
+			m.ratings.ExpectRated(d.places.Slots[number])
+		}
+	}
+	for _, number := range numbers {
+		if c, item := &d.cards[number], d.places.Slots[number]; !c.hasRated {
+			c.hasRated = true
+			m.audiences.Lock(item)
+			copy(d.rated[int(number)*m.k:], m.ratings.Rated(item))
+			m.audiences.Unlock(item)
+		}
 	}
 }
 

@@ -28,10 +28,9 @@ const (
 
 // Expect fetches the rows that the parts will change, so that their cache misses overlap.
 func (m *Model) Expect(u *online.User, item online.Item) {
-	m.trends.Expect(u, item)
 	m.audiences.ExpectEdit(item)
 	m.neighbors.Expect(u, item)
-	m.factors.Expect(u, item)
+	m.factors.Expect(u, item) // and the trends
 	m.ratings.Expect(u, item)
 }
 

@@ -133,7 +133,7 @@ func (m *Model) judge(u *online.User, v *view) {
 		return
 	}
 	s, d := &v.sheet, &v.deck
-	d.rated = extend(d.rated, len(d.targets))
+	m.dealRated(d, s.cards)
 	kernel.Dots(d.rated, s.cards, taste, s.column(fFit))
 	for i, fit := range s.column(fFit) {
 		s.values[fMisfit][i] = max(-smallMisfit-fit, 0)

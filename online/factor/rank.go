@@ -122,6 +122,12 @@ func (m *Model) Leaning(u *online.User) []float32 {
 	return taste
 }
 
+// ExpectRated says that Rated will soon be asked for an item.
+func (m *Model) ExpectRated(item online.Item) {
+	m.items.ExpectPart(item, itemQ*m.k, (itemQ+1)*m.k)
+	m.items.ExpectPart(item, m.itemScalars, m.itemScalars+width[itemState]())
+}
+
 // Rated returns q_i, or nil if nobody has rated the item. The caller holds the item's lock.
 func (m *Model) Rated(item online.Item) []float32 {
 	if row := m.ratedRow(item); row != nil {

@@ -41,6 +41,8 @@ type solver struct {
 	users   []fitUser
 	items   []fitItem
 	rounds  [][][]fitUser // users by round and group
+	// itemVectors holds each item's q, y and x in turn, so that they can be fetched without reading the item.
+	itemVectors []float32
 }
 
 type fitUser struct {
@@ -91,10 +93,11 @@ func newSolver(t terms, k, threads, items int, users []fitUser) *solver {
 	}
 	s.blocks = max(1, min(threads, maxBlocks, s.ratings/threadRatings))
 
-	vector := vectors(k, 3*(len(users)+items))
+	_, vector := vectors(k, 3*len(users))
 	for i := range users {
 		users[i].own, users[i].taste, users[i].moved = vector(), vector(), vector()
 	}
+	s.itemVectors, vector = vectors(k, fitVectors*items)
 	for i := range s.items {
 		it := &s.items[i]
 		it.standing = standingOf(0, it.ratings)
@@ -106,13 +109,14 @@ func newSolver(t terms, k, threads, items int, users []fitUser) *solver {
 	return s
 }
 
-// vectors returns a source of n zeroed vectors, each on cache lines of its own.
-func vectors(k, n int) func() []float32 {
+// vectors returns n zeroed vectors, each on cache lines of its own, and a source that hands them out.
+func vectors(k, n int) (all []float32, next func() []float32) {
 	stride := wholeLines(k)
-	slab := make([]float32, n*stride)
-	return func() []float32 {
-		v := slab[:k:k]
-		slab = slab[stride:]
+	all = make([]float32, n*stride)
+	rest := all
+	return all, func() []float32 {
+		v := rest[:k:k]
+		rest = rest[stride:]
 		return v
 	}
 }

@@ -24,6 +24,9 @@ func (s *solver) pass(step float32) (heldError float64) {
 			s.parallel(func(block int) {
 				users := round[(block+s.blocks-turn)%s.blocks]
 				for i := 0; turn == 0 && i < len(users); i++ {
+					if s.expects(users, i) && s.terms.implicit {
+						s.expect(users[i+usersAhead].train, fitY, s.lastSum())
+					}
 					s.gather(&users[i])
 				}
 				s.stepRatings(users, block, step)
@@ -33,6 +36,9 @@ func (s *solver) pass(step float32) (heldError float64) {
 			s.parallel(func(block int) {
 				for _, group := range round {
 					for i := range group {
+						if s.expects(group, i) {
+							s.expect(group[i+usersAhead].inBlock(block), fitY, s.lastSum())
+						}
 						s.stepSums(&group[i], block, step)
 					}
 				}
@@ -44,6 +50,42 @@ func (s *solver) pass(step float32) (heldError float64) {
 		heldError += s.users[i].heldError
 	}
 	return heldError
+}
+
+// The places of an item's vectors in itemVectors.
+const (
+	fitQ = iota
+	fitY
+	fitX
+	fitVectors
+)
+
+const (
+	// cachedItems is about how many items stay in the cache. More are fetched usersAhead users early.
+	cachedItems = 8192
+	usersAhead  = 2
+)
+
+// expects reports whether to fetch items for the user who is usersAhead after the ith.
+func (s *solver) expects(users []fitUser, i int) bool {
+	return len(s.items) > cachedItems && i+usersAhead < len(users)
+}
+
+func (s *solver) lastSum() int {
+	if s.terms.explicit {
+		return fitX
+	}
+	return fitY
+}
+
+// expect fetches the first rated items, with their vectors from first to last.
+func (s *solver) expect(ratings []fitRating, first, last int) {
+	const most = 32
+	stride := wholeLines(s.k)
+	for _, r := range ratings[:min(len(ratings), most)] {
+		kernel.PrefetchOne(&s.items[r.item])
+		kernel.Prefetch(s.itemVectors[fitVectors*int(r.item)*stride:][first*stride:(last+1)*stride], kernel.ToRead)
+	}
 }
 
 // gather computes the user's taste from scratch.
@@ -88,6 +130,9 @@ func (s *solver) stepRatings(users []fitUser, block int, step float32) {
 		for i := range active {
 			lane := &active[i]
 			for ; len(lane.left) == 0 && len(users) > 0; users = users[1:] {
+				if s.expects(users, 0) {
+					s.expect(users[usersAhead].inBlock(block), fitQ, fitQ)
+				}
 				lane.user, lane.left, lane.weight = &users[0], users[0].inBlock(block), norm(len(users[0].train))
 			}
 			if len(lane.left) == 0 {

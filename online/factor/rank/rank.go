@@ -39,6 +39,12 @@ func New(s *online.Schema) online.Model { return Embed(s, trending.Embed(s)) }
 // model passes Learn on to the trends and to [Model.Factors].
 func Embed(s *online.Schema, trends *trending.Model) *Model { return &Model{NewFactors(s), trends} }
 
+// Expect fetches the rows that Learn will change.
+func (m *Model) Expect(u *online.User, item online.Item) {
+	m.trends.Expect(u, item)
+	m.Factors.Expect(u, item)
+}
+
 // Learn takes one event.
 func (m *Model) Learn(u *online.User, s *online.Step) {
 	m.trends.Learn(u, s)
