@@ -27,6 +27,7 @@ ROWS: dict[str, Callable[[Lab], list[Line]]] = {
     "history": learning.history,
     "top-n": ranking.top_n,
     "drain": serving.drain,
+    "allocations": serving.allocations,
     "freshness": serving.freshness,
     "restart": serving.restart,
     "models": models.every_model,

@@ -44,6 +44,10 @@ class Worker:
             lambda s: s["counts"]["events"] >= events and not s["lists"]["backlog"] and not s["lists"]["sweeping"]
         )
 
+    def metric(self, name: str) -> float:
+        with HTTP.open(f"http://{self.address}/metrics", timeout=30) as reply:
+            return next(float(line.split()[1]) for line in reply if line.startswith(f"{name} ".encode()))
+
     def stop(self) -> None:
         """Stop after a last checkpoint."""
         self.process.terminate()

@@ -195,6 +195,9 @@ func addAll[K comparable](counts *map[K]int64, more map[K]int64) {
 }
 
 func commonestFirst[K cmp.Ordered](counts map[K]int64) []K {
+	if len(counts) == 0 {
+		return nil // as for every batch, and without allocating
+	}
 	return slices.SortedFunc(maps.Keys(counts), func(a, b K) int {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
 	})

@@ -15,6 +15,7 @@ const listsPerCommand = 256
 // memory, and is for one goroutine at a time.
 type Batch struct {
 	client *Client
+	pipe   redis.Pipeliner
 	text   []byte
 	writes []write
 	args   []any
@@ -29,7 +30,7 @@ type argument []byte
 func (a *argument) MarshalBinary() ([]byte, error) { return *a, nil }
 
 // NewBatch returns an empty batch.
-func (c *Client) NewBatch() *Batch { return &Batch{client: c} }
+func (c *Client) NewBatch() *Batch { return &Batch{client: c, pipe: c.redis.Pipeline()} }
 
 // Set replaces a list. It encodes items at once, so the caller may reuse them.
 // updated is in Unix milliseconds.
@@ -57,29 +58,28 @@ func (b *Batch) Len() int { return len(b.writes) }
 // Flush sends the writes in order and empties the batch. After an error any of
 // them may be missing; sending them again is harmless.
 func (b *Batch) Flush(ctx context.Context) error {
-	pipe := b.client.redis.Pipeline()
 	if _, cluster := b.client.redis.(*redis.ClusterClient); cluster {
-		b.queueSingly(ctx, pipe)
+		b.queueSingly(ctx)
 	} else {
-		b.queueInRuns(ctx, pipe)
+		b.queueInRuns(ctx)
 	}
-	_, err := pipe.Exec(ctx)
+	_, err := b.pipe.Exec(ctx)
 	b.text, b.writes, b.args = b.text[:0], b.writes[:0], b.args[:0]
 	return b.client.Explain(err)
 }
 
 // queueSingly is for a cluster, where a command cannot span slots.
-func (b *Batch) queueSingly(ctx context.Context, pipe redis.Pipeliner) {
+func (b *Batch) queueSingly(ctx context.Context) {
 	for i := range b.writes {
 		if w := &b.writes[i]; w.value == nil {
-			pipe.Del(ctx, string(w.key))
+			b.pipe.Del(ctx, string(w.key))
 		} else {
-			pipe.Set(ctx, string(w.key), &w.value, 0)
+			b.pipe.Set(ctx, string(w.key), &w.value, 0)
 		}
 	}
 }
 
-func (b *Batch) queueInRuns(ctx context.Context, pipe redis.Pipeliner) {
+func (b *Batch) queueInRuns(ctx context.Context) {
 	for rest := b.writes; len(rest) > 0; {
 		start, deleting := len(b.args), rest[0].value == nil
 		if deleting {
@@ -94,6 +94,6 @@ func (b *Batch) queueInRuns(ctx context.Context, pipe redis.Pipeliner) {
 			}
 			rest = rest[1:]
 		}
-		pipe.Do(ctx, b.args[start:]...)
+		b.pipe.Do(ctx, b.args[start:]...)
 	}
 }

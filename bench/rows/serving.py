@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from statistics import median
 from typing import Any
 
 from bench.lab import Lab, children_cpu, expect, peer, run, running
@@ -46,22 +45,22 @@ def drain(lab: Lab) -> list[Line]:
     - The Python worker (`bench/peers/worker.py`) learns with River, ranks each user once in NumPy batches when the
       topic is drained, and stores the lists and one pickled checkpoint. It runs once without `--long`.
     - The CPU that Kafka adds is the worker's user and system time, less that of `replay --epochs 1` from a file into
-      Redis. The floor is kafka-go's `Conn.ReadBatch` and goccy/go-json on the same topic.
-    - A worker writes similar-item lists in its spare time and `replay` writes them all, which flatters the default
-      model's figure by the lists that its row names. `trending` has little to subtract, so its row is the steadier
-      measure of the same path.
+      Redis. That is a small difference of large times, so there are nine pairs. The floor is kafka-go's
+      `Conn.ReadBatch` and goccy/go-json on the same topic.
+    - `trending` has little to subtract, so its row is the steadier measure of the same path.
     """
     servers, events = servers_of(lab), lab.clicks.events
     servers.send(lab.clicks, "clicks")
     drained: dict[str, list[tuple[Drained, Drained]]] = {"blend": [], "trending": []}
     floor, python = [], []
-    for pair in range(lab.pairs):
+    for pair in range(2 * lab.pairs - 1):
         for model, pairs in drained.items():
             pairs.append((drain_topic(servers, model), replay_file(servers, model)))
+            expect("the worker's similar lists", pairs[-1][0].similar, pairs[-1][1].similar)
         fetched = run([lab.tool, "fetch", *servers.flags("clicks")])
         expect("events fetched", fetched.out["events"], events)
         floor.append(fetched.cpu / events)
-        if pair < lab.slow_pairs:
+        if pair == 0 or lab.long:
             servers.reset()
             rival = peer("worker", servers.broker, "clicks", servers.url, servers.namespace, events)
             python.append(run(rival).out["seconds"])
@@ -70,10 +69,30 @@ def drain(lab: Lab) -> list[Line]:
     lines = [compare(f"Drain {events:,} clicks: default model", seconds, "Python worker", python, Target(10, 30))]
     for model, pairs in drained.items():
         added = [(worker.cpu - file.cpu) / events for worker, file in pairs]
-        fewer = median(file.similar - worker.similar for worker, file in pairs)
-        work = f"CPU that Kafka adds to an event: `{model}`" + (f" ({fewer:,.0f} similar lists fewer)" if fewer else "")
+        work = f"CPU that Kafka adds to an event: `{model}`"
         lines.append(compare(work, added, "fetch and decode", floor, Target(1.5, 1, at_most=True)))
     return lines
+
+
+def allocations(lab: Lab) -> list[Line]:
+    """A worker with the default model learns the same 200,000 generated events five times, a fifth of its users
+    rating, so that no user or item is new. Then they come ten more times, and Go's count of heap allocations is read
+    from `/metrics` before and after. It covers the whole process: fetching, learning, lists, checkpoints and libraries.
+    What remains comes with each request to Kafka or Redis, and with each block of ids.
+    """
+    servers, log = servers_of(lab), lab.generate(lab.size(10_000, 100), 2000, 20, "-raters", 0.2)
+    servers.reset()
+    servers.send(log, "steady")
+    with servers.worker("steady") as worker:
+        counts, sent = [], 1
+        for rounds in (5, 15):
+            while sent < rounds:
+                servers.send(log, "steady")
+                sent += 1
+            worker.catch_up(sent * log.events)
+            counts.append(worker.metric("go_memstats_mallocs_total"))
+    made, events = counts[1] - counts[0], 10 * log.events
+    return [figure("Heap allocations for an event", f"{made:,.0f} for {events:,}", "", [made / events], "", None)]
 
 
 def freshness(lab: Lab) -> list[Line]:

@@ -26,6 +26,7 @@ type fetcher struct {
 	wake    signal // a partition was added, or has room again
 	link    *conn
 	asked   []*partition
+	request kmsg.FetchRequest // reused, with its slices
 }
 
 func (f *fetcher) run(ctx context.Context) {
@@ -61,7 +62,9 @@ func (f *fetcher) hangUp() {
 func (f *fetcher) plan() (request *kmsg.FetchRequest, led bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	request = kmsg.NewPtrFetchRequest()
+	request = &f.request
+	request.Default()
+	request.Topics = request.Topics[:0]
 	request.MinBytes, request.MaxBytes, request.IsolationLevel = 1, fetchBytes, readCommitted
 	request.MaxWaitMillis = int32(longPoll.Milliseconds())
 	f.asked = f.asked[:0]
@@ -85,7 +88,8 @@ func (f *fetcher) plan() (request *kmsg.FetchRequest, led bool) {
 	slices.SortStableFunc(f.asked, func(a, b *partition) int { return cmp.Compare(a.served, b.served) })
 	for _, p := range f.asked {
 		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != p.next.Topic {
-			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: p.next.Topic, TopicID: p.wireID})
+			request.Topics = slices.Grow(request.Topics, 1)[:n+1]
+			request.Topics[n] = kmsg.FetchRequestTopic{Topic: p.next.Topic, TopicID: p.wireID, Partitions: request.Topics[n].Partitions[:0]}
 		}
 		wanted := kmsg.NewFetchRequestTopicPartition()
 		wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = int32(p.next.Partition), p.next.Offset, int32(f.partitionBytes)

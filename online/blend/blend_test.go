@@ -135,17 +135,6 @@ func TestScoresAreChancesWhateverTheStream(t *testing.T) {
 	})
 }
 
-func TestLearningAllocatesNothingOnceRowsExist(t *testing.T) {
-	events := modeltest.Stream(1, 5000)
-	for i := range events {
-		events[i].ID, events[i].Repeatable = 0, true
-	}
-	e := trained(t, blend.New, slices.Repeat(events, 3)...)
-	if got := testing.AllocsPerRun(2, func() { e.Learn(events) }); got > 5 {
-		t.Errorf("got %v allocations for %d events, want next to none", got, len(events))
-	}
-}
-
 // skewed returns clicks by 50,000 users on 20,000 items whose popularity follows Zipf's law.
 func skewed(n int) []online.Event {
 	random := rand.New(rand.NewPCG(3, 3))

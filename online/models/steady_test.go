@@ -1,0 +1,49 @@
+//go:build !race
+
+// The race detector makes sync.Pool drop what it is given.
+
+package models_test
+
+import (
+	"slices"
+	"testing"
+
+	"example.com/freshet/online"
+	"example.com/freshet/online/models"
+	"example.com/freshet/online/modeltest"
+)
+
+// A stream is repeated until no user, item or pair in it is new.
+func TestTheSteadyStateAllocatesNothing(t *testing.T) {
+	events := slices.DeleteFunc(modeltest.Stream(5, 3000), func(ev online.Event) bool { return ev.Kind > online.Rating })
+	for i := range events {
+		events[i].ID, events[i].Time, events[i].Repeatable = 0, 0, true
+	}
+	for _, info := range models.All() {
+		opts := online.DefaultOptions()
+		opts.Model, opts.Threads = info.Name, 1
+		e, err := models.New(opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		e.Follow(10)
+		e.Learn(modeltest.Catalog())
+		var stale []string
+		learn := func() {
+			e.Learn(events)
+			stale = e.TakeStale(len(events), stale[:0])
+		}
+		list := func() { e.Lists(stale, 10, func(string, []online.Scored, bool) {}) }
+		for range 3 {
+			learn()
+			list()
+		}
+		// A few buffers may yet reach a new size.
+		if got := testing.AllocsPerRun(2, learn); got > 5 {
+			t.Errorf("%s: got %v allocations for %d events, want next to none", info.Name, got, len(events))
+		}
+		if got := testing.AllocsPerRun(2, list); got > 5 {
+			t.Errorf("%s: got %v allocations for %d lists, want next to none", info.Name, got, len(stale))
+		}
+	}
+}
