@@ -100,7 +100,9 @@ class Log:
 class Lab:
     """Without a folder of data, everything is small and generated."""
 
-    def __init__(self, cleanup: ExitStack, data: Path | None, pairs: int, long: bool, skew: float, scale: float) -> None:
+    def __init__(
+        self, cleanup: ExitStack, data: Path | None, pairs: int, long: bool, skew: float, scale: float
+    ) -> None:
         self.cleanup, self.data, self.pairs, self.long, self.skew = cleanup, data, pairs, long, skew
         self.scale = scale
         self.slow_pairs = pairs if long else 1  # for runs that take minutes

@@ -90,7 +90,8 @@ def setup(lab: Lab) -> str:
         f"{date.today()}, on {len(CORES)} cores of {CPU.get('model name', os.uname().machine)} ({features}) with "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB; Linux, {output('go', 'env', 'GOVERSION')}, "
         f"Redis {output('redis-server', '--version').split()[2][2:]}, "
-        f"{', '.join(f'{name} {version(name)}' for name in PEERS)}; skew {lab.skew}, scale {lab.scale:g}{', --long' * lab.long}"
+        f"{', '.join(f'{name} {version(name)}' for name in PEERS)}; "
+        f"skew {lab.skew}, scale {lab.scale:g}{', --long' * lab.long}"
     )
 
 

@@ -178,9 +178,10 @@ func (e *Engine) putUser(s *shard, id string, key uint64, exists bool, loaded *u
 	if cap(entries) < len(loaded.entries) {
 		entries = nil // or append would double it
 	}
+	entries = append(entries, loaded.entries...)
 	loaded.changed, loaded.queued, loaded.stored = state.changed, state.queued, true
 	*state = *loaded
-	state.entries = append(entries, loaded.entries...)
+	state.entries = entries
 	state.reindex()
 	for i, c := range e.userColumns {
 		if state.present&c.bit != 0 {

@@ -184,7 +184,7 @@ def time_models(lab: Lab, size: Size) -> Costs:
 
 
 def training(lab: Lab) -> list[Line]:
-    """The logs of `commands`, as ratings, through `recommend --log --epochs 5`: the online pass, the refit and one list.
-    The epochs are fixed because their default number depends on the data.
+    """The logs of `commands`, as ratings, through `recommend --log --epochs 5`: the online pass, the refit and one
+    list. The epochs are fixed because their default number depends on the data.
     """
     return table(lab, time_models)

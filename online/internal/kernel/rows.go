@@ -14,7 +14,10 @@ func Dots(table []float32, at []uint32, v, out []float32) {
 type Mixing = [MixIn][MixOut]float32
 
 // The sizes of a Mixing.
-const MixIn, MixOut = 4, 16
+const (
+	MixIn  = 4
+	MixOut = 16
+)
 
 // AddMixed takes MixIn values at a time, and adds the ith run times m to sums[at[i]].
 func AddMixed(values []float32, m *Mixing, at []uint32, sums [][MixOut]float32) {
