@@ -10,11 +10,12 @@ import (
 const expiryChecks = 8
 
 // expire removes the users and the uncatalogued items that have been idle for too long.
-func (e *Engine) expire() {
+// reached is the time of the event that was just learned, or 0.
+func (e *Engine) expire(reached int64) {
 	period := e.opts.ExpireAfter.Milliseconds()
 	now := e.stream.clock.now
 	var referenced, recent table.Bitset
-	users := e.expireUsers(period, &referenced, &recent)
+	users := e.expireUsers(period, reached, &referenced, &recent)
 	items := e.expireItems(now-period, recent)
 	if e.cut == nil {
 		e.freeSlots(referenced)
@@ -29,14 +30,18 @@ func (e *Engine) expire() {
 // expireUsers also notes the items in the remaining users' histories, and those
 // that they have had within the period. Both the clock and the events' own times
 // must call for an expiry: the events that end a pause come before the clock moves.
-func (e *Engine) expireUsers(period int64, referenced, recent *table.Bitset) (expired int64) {
-	clock := &e.stream.clock
+func (e *Engine) expireUsers(period, reached int64, referenced, recent *table.Bitset) (expired int64) {
+	clock, span := &e.stream.clock, period
+	if reached != 0 {
+		// The clock keeps up with the other workers, who may be far ahead in a backlog.
+		span += max(clock.wall-reached, 0)
+	}
 	for i := range e.shards {
 		s := &e.shards[i]
 		s.mu.Lock()
 		for slot := range s.all {
 			state := s.states.At(slot)
-			if state.active < clock.now-period && !clock.within(state.lastTime, period) {
+			if state.active < clock.now-period && !clock.within(state.lastTime, span) {
 				e.outbox.addGone(s.ids.Name(slot))
 				s.remove(slot, e.items.epoch)
 				expired++
@@ -44,7 +49,7 @@ func (e *Engine) expireUsers(period int64, referenced, recent *table.Bitset) (ex
 			}
 			for j := range state.entries {
 				entry := &state.entries[j]
-				if referenced.Add(entry.Item); clock.within(entry.Time(), period) {
+				if referenced.Add(entry.Item); clock.within(entry.Time(), span) {
 					recent.Add(entry.Item)
 				}
 			}

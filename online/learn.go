@@ -43,7 +43,7 @@ func (e *Engine) Learn(events []Event) {
 		case events[n-1].Kind == Forget:
 			e.forget(&events[n-1])
 		default:
-			e.expire()
+			e.expire(events[n-1].Time)
 		}
 		events = events[n:]
 	}

@@ -2,6 +2,7 @@ package online_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"example.com/freshet/online"
@@ -25,6 +26,20 @@ func TestAQuietWorkerExpiresItsUsersToo(t *testing.T) {
 	}
 	if quiet.HasUser("once") || !quiet.HasUser("regular") {
 		t.Errorf("got the idle user %v and the regular one %v", quiet.HasUser("once"), quiet.HasUser("regular"))
+	}
+}
+
+func TestAWorkerFarBehindTheOthersKeepsItsUsers(t *testing.T) {
+	ahead, behind := toyEngine(t, expiring), toyEngine(t, expiring)
+	learn(behind, click("regular", "first", start))
+	share(t, behind, ahead)
+	for d := range int64(4) {
+		ahead.Learn(steady(start+3*d*day, start+3*(d+1)*day))
+		share(t, ahead, behind)
+		learn(behind, click("other", "a", start+d*hour), click("regular", "a", start+d*hour))
+	}
+	if got := historyItems(behind, "regular"); !slices.Contains(got, "first") {
+		t.Errorf("got the history %v, want the whole of a user who came every hour", got)
 	}
 }
 
