@@ -105,6 +105,7 @@ class Lab:
     ) -> None:
         self.cleanup, self.data, self.pairs, self.long, self.skew = cleanup, data, pairs, long, skew
         self.scale = scale
+        self.noisy_pairs = 2 * pairs - 1  # for figures that vary most
         self.slow_pairs = pairs if long else 1  # for runs that take minutes
         self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="freshet-bench-")))
         subprocess.run(["go", "build", "-o", self.folder, "./cmd/freshet", "./bench/tool"], cwd=ROOT, check=True)

@@ -1,7 +1,9 @@
 """Learning, with no servers."""
 
+from collections.abc import Sequence
+
 from bench.lab import Lab, Log, expect, peer, run, timer
-from bench.report import Line, Target, compare
+from bench.report import Line, Target, compare, figure
 
 
 def replay(lab: Lab, log: Log, model: str, threads: int) -> float:
@@ -19,11 +21,20 @@ def learner(name: str, log: Log) -> float:
     return float(out["seconds"]) / log.events
 
 
+def distance(lab: Lab) -> float:
+    """Return the nanoseconds that a cache line now takes from one core to the other."""
+    return float(run([lab.tool, "cores"]).out["seconds"]) * 1e9
+
+
+def distances(nanoseconds: Sequence[float]) -> Line:
+    return figure("A cache line from core to core, in those pairs", "", "", nanoseconds, " ns", None)
+
+
 def ratings(lab: Lab) -> list[Line]:
     """MovieLens 1M, shuffled, from a text file, at k = 32. Freshet is the whole process of
     `replay --dry-run --epochs 1`. Vowpal Wabbit is its native parser and driver with `--lrq ui32`, on one core, timed
     without the start of the Python that hosts it. River predicts and learns the first tenth of the ratings, already
-    in memory.
+    in memory. There are nine pairs.
     """
     rows, count = lab.ratings, len(lab.ratings)
     lines = [f"{user},{item},{value},{1_000_000_000 + n}" for n, (user, item, value) in enumerate(rows)]
@@ -31,35 +42,44 @@ def ratings(lab: Lab) -> list[Line]:
     tenth = Log(lab.write("tenth.csv", lines[: count // 10]), count // 10)
     examples = Log(lab.write("ratings.vw", [f"{value} |u {user} |i {item}" for user, item, value in rows]), count)
     runs = [
-        (replay(lab, log, "svdpp", 1), learner("vw", examples), replay(lab, log, "blend", 2), learner("river", tenth))
-        for _ in range(lab.pairs)
+        (
+            replay(lab, log, "svdpp", 1),
+            learner("vw", examples),
+            replay(lab, log, "blend", 2),
+            distance(lab),
+            learner("river", tenth),
+        )
+        for _ in range(lab.noisy_pairs)
     ]
-    svdpp, vw, blend, river = zip(*runs, strict=True)
+    svdpp, vw, blend, apart, river = zip(*runs, strict=True)
     return [
         compare("A rating from a file: `svdpp`, one thread", svdpp, "Vowpal Wabbit", vw, Target(3, 6)),
         compare("The same", svdpp, "River `BiasedMF`", river),
         compare("A rating from a file: default model, two threads", blend, "Vowpal Wabbit", vw, Target(2, 4)),
+        distances(apart),
     ]
 
 
 def clicks(lab: Lab) -> list[Line]:
     """Globo's clicks as plain CSV, through the whole process of `replay --dry-run --epochs 1`, on as many cores as
     threads. implicit does not learn online; its figure is one epoch of BPR at k = 32 on one thread, over a matrix that
-    is already in memory, divided by the same number of clicks.
+    is already in memory, divided by the same number of clicks. There are nine pairs.
     """
     log = lab.clicks
     runs = [
         (
             replay(lab, log, "blend", 2),
+            distance(lab),
             replay(lab, log, "blend", 1),
             replay(lab, log, "svdpp-rank", 1),
             learner("bpr", log),
         )
-        for _ in range(lab.pairs)
+        for _ in range(lab.noisy_pairs)
     ]
-    two, one, rank, bpr = zip(*runs, strict=True)
+    two, apart, one, rank, bpr = zip(*runs, strict=True)
     return [
         compare("A click from a file: default model, two threads", two, "one thread", one, Target(1.5, 1.8)),
+        distances(apart),
         compare("A click from a file: `svdpp-rank`, one thread", rank, "implicit BPR, one epoch", bpr),
     ]
 

@@ -53,7 +53,7 @@ def drain(lab: Lab) -> list[Line]:
     servers.send(lab.clicks, "clicks")
     drained: dict[str, list[tuple[Drained, Drained]]] = {"blend": [], "trending": []}
     floor, python = [], []
-    for pair in range(2 * lab.pairs - 1):
+    for pair in range(lab.noisy_pairs):
         for model, pairs in drained.items():
             pairs.append((drain_topic(servers, model), replay_file(servers, model)))
             expect("the worker's similar lists", pairs[-1][0].similar, pairs[-1][1].similar)

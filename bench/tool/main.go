@@ -20,6 +20,7 @@ type command func() func(context.Context) error
 var commands = map[string]command{
 	"generate": generate, // generate.go
 	"history":  history,  // history.go
+	"cores":    cores,    // cores.go
 	"train":    train,    // lists.go
 	"scan":     scan,
 	"fetch":    fetch, // floors.go
