@@ -44,6 +44,13 @@ func Pace(percent uint64) {
 	})
 }
 
+// Free collects a model that is no longer in use. That takes two collections,
+// because what a sync.Pool refers to outlasts the first.
+func Free() {
+	runtime.GC()
+	runtime.GC()
+}
+
 // Loading holds collections back until done is called, because nearly all that
 // loading a model allocates stays live. It does nothing without Pace.
 func Loading() (done func()) {

@@ -3,6 +3,10 @@ package heap
 import (
 	"runtime/metrics"
 	"testing"
+	"weak"
+
+	"example.com/freshet/online"
+	"example.com/freshet/online/models"
 )
 
 func TestRoomForGarbageShrinksAsTheModelGrows(t *testing.T) {
@@ -33,5 +37,17 @@ func TestCollectionsResumeAfterTheLastLoad(t *testing.T) {
 	}
 	if second(); !collecting() {
 		t.Error("not collecting after the loads")
+	}
+}
+
+func TestFreeCollectsAnEngineThatHasRanked(t *testing.T) {
+	engine, err := models.New(online.DefaultOptions())
+	if err != nil {
+		t.Fatal(err)
+	}
+	engine.Popular(1)
+	gone := weak.Make(engine)
+	if Free(); gone.Value() != nil {
+		t.Error("the engine is still in memory")
 	}
 }

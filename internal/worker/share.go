@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -71,7 +70,7 @@ func (w *Worker) shareFor(ctx context.Context, gen *kafka.Generation) (*share, e
 	}
 	w.dropShare()
 	w.monitor.enter(Loading)
-	runtime.GC() // The next share takes the room of the last, instead of doubling it.
+	heap.Free() // The next share takes the room of the last, instead of doubling it.
 	start := time.Now()
 	routing, err := w.agreeRouting(ctx, gen)
 	if err != nil {
@@ -148,7 +147,7 @@ func (w *Worker) prepare(ctx context.Context, sh *share, read []kafka.Position) 
 	}
 	// Starting points, drained records and the stint are stored before anything depends on them.
 	return w.persistLoading(ctx, func() error {
-		_, err := sh.commit(ctx, sh.writer.Commit)
+		_, err := sh.commit(ctx, sh.writer.CommitChanges)
 		return err
 	})
 }
