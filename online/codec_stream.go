@@ -61,6 +61,9 @@ func (e *Engine) loadStream(r *chunkReader) {
 	theirs.nextExpiry = min(theirs.nextExpiry, theirs.clock.now+e.opts.ExpireAfter.Milliseconds()/expiryChecks)
 	if e.hasCommitted {
 		theirs.nextExpiry = mine.nextExpiry
+		if mine.clock.wall != 0 {
+			theirs.clock.latest, theirs.clock.next = mine.clock.latest, mine.clock.next
+		}
 	}
 	if mine.counts == base {
 		*mine = *theirs

@@ -32,9 +32,12 @@ func (e *Engine) expire(reached int64) {
 // must call for an expiry: the events that end a pause come before the clock moves.
 func (e *Engine) expireUsers(period, reached int64, referenced, recent *table.Bitset) (expired int64) {
 	clock, span := &e.stream.clock, period
-	if reached != 0 {
-		// The clock keeps up with the other workers, who may be far ahead in a backlog.
-		span += max(clock.wall-reached, 0)
+	// The clock keeps up with the other workers, who may be far ahead in a backlog.
+	// The median guards against a wrong time, and the event against a median that was restored from theirs.
+	for _, own := range [...]int64{reached, clock.median()} {
+		if own != 0 {
+			span = max(span, period+clock.wall-own)
+		}
 	}
 	for i := range e.shards {
 		s := &e.shards[i]

@@ -17,8 +17,8 @@ type User struct {
 	// Visit differs each time that a user is locked, so that Score can tell
 	// whether what Propose left in Workspace still holds.
 	Visit uint64
-	// Glance is above 0, and stays the same for as long as Workspace may keep what
-	// it has read of items' rows: through one event, a batch of lists, or a time without learning.
+	// Glance stays the same for as long as Workspace may keep what it has read of items' rows:
+	// through one event, a batch of lists, or a time without learning. It is 0 only in Refit and Expect.
 	Glance uint64
 
 	state   *userState

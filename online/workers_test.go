@@ -30,16 +30,18 @@ func TestAQuietWorkerExpiresItsUsersToo(t *testing.T) {
 }
 
 func TestAWorkerFarBehindTheOthersKeepsItsUsers(t *testing.T) {
-	ahead, behind := toyEngine(t, expiring), toyEngine(t, expiring)
-	learn(behind, click("regular", "first", start))
-	share(t, behind, ahead)
-	for d := range int64(4) {
-		ahead.Learn(steady(start+3*d*day, start+3*(d+1)*day))
-		share(t, ahead, behind)
-		learn(behind, click("other", "a", start+d*hour), click("regular", "a", start+d*hour))
-	}
-	if got := historyItems(behind, "regular"); !slices.Contains(got, "first") {
-		t.Errorf("got the history %v, want the whole of a user who came every hour", got)
+	for name, firstTime := range map[string]int64{"in order": start, "dated ahead": start + 20*day, "untimed": 0} {
+		ahead, behind := toyEngine(t, expiring), toyEngine(t, expiring)
+		learn(behind, click("regular", "first", start))
+		for d := range int64(4) {
+			share(t, behind, ahead)
+			ahead.Learn(steady(start+3*d*day, start+3*(d+1)*day))
+			share(t, ahead, behind)
+			learn(behind, click("other", "a", firstTime), click("regular", "a", start+d*hour))
+		}
+		if got := historyItems(behind, "regular"); !slices.Contains(got, "first") {
+			t.Errorf("%s: got the history %v, want the whole of a user who came every hour", name, got)
+		}
 	}
 }
 

@@ -48,6 +48,7 @@ const unseenVisits = 2
 
 // Poll gathers votes for items. Its zero value is ready, and it reuses its memory.
 type Poll struct {
+	// Worth weighs each kind of vote in an item's Total.
 	Worth Votes
 	// Votes are in the order of Items. Beyond their length they are zeros.
 	Votes  []Votes
