@@ -218,14 +218,11 @@ func (p *Publisher) writeStale(ctx context.Context) (int, error) {
 		p.stale = p.Engine.TakeStale(p.writer.round(), p.stale)
 	}
 	n := len(p.stale)
-	if n == 0 {
-		return 0, nil
-	}
 	start := time.Now()
 	if err := p.writer.write(ctx, p.jobs.users, p.stale); err != nil {
 		return 0, err
 	}
-	if p.witness.user == "" {
+	if p.witness.user == "" && n > 0 {
 		p.witness = witness{p.stale[0], start.UnixMilli()}
 	}
 	taken, _ := p.Engine.Backlog()

@@ -79,7 +79,10 @@ func (w *writer) round() int { return 4 * laneSize * len(w.lanes) }
 // write returns when Redis has all the lists, so a later call's lists are never overwritten by these.
 func (w *writer) write(ctx context.Context, j job, ids []string) error {
 	parts := (len(ids) + laneSize - 1) / laneSize
-	if parts <= 1 {
+	switch parts {
+	case 0:
+		return nil
+	case 1:
 		return w.writePart(ctx, w.lanes[0], j, ids)
 	}
 	var group errgroup.Group

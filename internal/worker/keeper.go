@@ -45,8 +45,7 @@ func (s *session) keep(ctx context.Context) error {
 			if err = s.checkpoint(lasting, sh.writer.Commit); err == nil {
 				every = sh.interval(w.config.CheckpointEvery)
 				// However long a commit takes, half the time is left to the rest.
-				early = time.Time{}
-				next, listed = now.Add(max(every, 2*time.Since(now))), sh.listed()
+				next, early, listed = now.Add(max(every, 2*time.Since(now))), time.Time{}, sh.listed()
 				w.monitor.note(storeHealth, nil)
 			}
 		} else {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,25 +19,39 @@ import (
 	"example.com/freshet/snapshot/checkpoint"
 )
 
-// scriptFault makes the client's next swap of the manifest fail.
-type scriptFault struct{ armed, delivered bool }
+// commandFault, once armed, makes the client's next command of one name fail.
+type commandFault struct {
+	armed     atomic.Bool
+	delivered bool
+	command   string
+}
 
-func (*scriptFault) DialHook(next redis.DialHook) redis.DialHook { return next }
+func (*commandFault) DialHook(next redis.DialHook) redis.DialHook { return next }
 
-func (*scriptFault) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+func (*commandFault) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return next
 }
 
-func (f *scriptFault) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+func (f *commandFault) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		if !f.armed || cmd.Name() != "evalsha" {
+		if cmd.Name() != f.command || !f.armed.Swap(false) {
 			return next(ctx, cmd)
 		}
-		if f.armed = false; f.delivered {
+		if f.delivered {
 			_ = next(ctx, cmd)
 		}
 		return errors.New("connection lost")
 	}
+}
+
+func TestALoadOutlastsADroppedConnection(t *testing.T) {
+	t.Parallel()
+	w, fault := newWorld(t, testrig.Redis(t), 1), &commandFault{command: "getrange"}
+	w.client.Redis().AddHook(fault)
+	w.run(1, w.start(0))
+	fault.armed.Store(true)
+	w.start(0)
+	wantEqual(t, "the fault is still to come", fault.armed.Load(), false)
 }
 
 func TestLostRequestOrReplyCountsEventsOnce(t *testing.T) {
@@ -44,13 +59,13 @@ func TestLostRequestOrReplyCountsEventsOnce(t *testing.T) {
 	for _, delivered := range []bool{false, true} {
 		for _, overtaken := range []int{0, 1, 300} {
 			t.Run(fmt.Sprintf("delivered %v, %d changes later", delivered, overtaken), func(t *testing.T) {
-				w, fault := newWorld(t, testrig.Redis(t), 2), &scriptFault{delivered: delivered}
+				w, fault := newWorld(t, testrig.Redis(t), 2), &commandFault{command: "evalsha", delivered: delivered}
 				w.client.Redis().AddHook(fault)
 				a, b := w.start(0), w.start(1)
 				w.run(2, a, b)
 				w.click(30)
 				a.consume(everything)
-				a.beforeEnd = func() { fault.armed = true }
+				a.beforeEnd = func() { fault.armed.Store(true) }
 				if _, err := a.commit(); !snapshot.IsPassing(err) {
 					t.Fatalf("got %v, want a passing error", err)
 				}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/freshet/online"
+	"example.com/freshet/snapshot"
 )
 
 // span is a chain from one of its segments on, with what it holds.
@@ -101,23 +102,18 @@ func (s *Store) locate(ctx context.Context, spans ...span) ([]located, error) {
 
 // fetch reads and checks a chunk, reusing buffer.
 func (s *Store) fetch(ctx context.Context, c located, buffer []byte) ([]byte, error) {
-	// go-redis reads a value straight into a buffer that has two bytes to spare.
-	const spare = 2
 	buffer = buffer[:0]
 	key := s.key
 	for _, name := range c.parts(c.batch) {
-		key, buffer = s.partKey(name), slices.Grow(buffer, min(c.Size-len(buffer), partSize)+1+spare)
-		room := buffer[len(buffer):cap(buffer)]
-		// Unlike GET, this cannot bring more than there is room for.
-		read := redis.NewZeroCopyStringCmd(ctx, room, "getrange", key, 0, len(room)-1-spare)
-		err := s.redis.Process(ctx, read)
-		if err == nil && read.Val() == 0 || redis.HasErrorPrefix(err, "WRONGTYPE") {
+		key = s.partKey(name)
+		longer, err := s.appendPart(ctx, buffer, key, min(c.Size-len(buffer), partSize))
+		if err == nil && len(longer) == len(buffer) || redis.HasErrorPrefix(err, "WRONGTYPE") {
 			return nil, c.span.damage(c.segment, key, "is missing")
 		}
 		if err != nil {
 			return nil, s.client.Explain(err)
 		}
-		if buffer = buffer[:len(buffer)+read.Val()]; len(buffer) > c.Size {
+		if buffer = longer; len(buffer) > c.Size {
 			break
 		}
 	}
@@ -125,6 +121,24 @@ func (s *Store) fetch(ctx context.Context, c located, buffer []byte) ([]byte, er
 		return nil, c.span.damage(c.segment, key, "ends a chunk with the wrong checksum")
 	}
 	return buffer, nil
+}
+
+// appendPart reads a value straight into a buffer: nothing if it is missing, and
+// a byte more than size if it is too long. Unlike GET, GETRANGE cannot overrun the room.
+func (s *Store) appendPart(ctx context.Context, buffer []byte, key string, size int) (_ []byte, err error) {
+	// go-redis wants room for the line's end too, and leaves it to the caller to try again.
+	const lineEnd, tries = 2, 4
+	buffer = slices.Grow(buffer, size+1+lineEnd)
+	for range tries {
+		read := redis.NewZeroCopyStringCmd(ctx, buffer[len(buffer):cap(buffer)], "getrange", key, 0, size)
+		if err = s.redis.Process(ctx, read); err == nil {
+			return buffer[:len(buffer)+read.Val()], nil
+		}
+		if ctx.Err() != nil || !snapshot.IsPassing(s.client.Explain(err)) {
+			break
+		}
+	}
+	return nil, err
 }
 
 // load fetches chunks in parallel and loads each as soon as those that it may
