@@ -42,11 +42,12 @@ func (c *chore) next(now time.Time, n int) []string {
 		c.wanted, c.started, c.left = false, now, c.parts
 	}
 	// A few parts at most, because listing takes time too.
-	for range 8 {
-		if len(c.ids) < n && c.left > 0 {
+	if had := len(c.ids); had < n {
+		for end := max(c.left-16, 0); c.left > end; {
 			c.left--
 			c.ids = c.list(c.left, c.ids)
 		}
+		mix(c.ids[had:])
 	}
 	return c.ids[:min(n, len(c.ids))]
 }

@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -106,6 +107,13 @@ func (w *writer) writePart(ctx context.Context, l *lane, j job, ids []string) er
 	return l.batch.Flush(ctx)
 }
 
+// mix shuffles ids that were listed shard by shard. Ranking a user holds their
+// shard's lock, so lanes that went through one shard together would take turns.
+func mix(ids []string) []string {
+	rand.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	return ids
+}
+
 // findOrphans passes on the ids of a job's stored lists that the engine would not write.
 func findOrphans(ctx context.Context, client *snapshot.Client, e *online.Engine, kind snapshot.Kind, found func(ids []string) error) error {
 	tags := e.Tags()
@@ -128,7 +136,7 @@ func All(ctx context.Context, client *snapshot.Client, e *online.Engine, opts Op
 		ids []string
 	}{
 		{all.popular, append(e.Tags(), "")},
-		{all.users, slices.Collect(e.Users())},
+		{all.users, mix(slices.Collect(e.Users()))},
 		{all.similar, e.ItemIDs()},
 	} {
 		write := func(ids []string) error { return w.write(ctx, part.job, ids) }

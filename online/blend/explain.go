@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"example.com/freshet/online"
-	"example.com/freshet/online/covisit"
 )
 
 // Explain splits an item's score, before the softmax, into terms. A feature that
@@ -36,7 +35,7 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 		}
 	}
 
-	all, sources := v.poll.Of(item), m.neighbors.Sources(u, item, new(covisit.Poll))
+	all, sources := v.poll.Of(item), m.neighbors.Sources(u, item, &v.sources)
 	for kind, f := range votes {
 		if all[kind] > 0 {
 			for _, source := range sources {

@@ -2,6 +2,7 @@ package blend
 
 import (
 	"example.com/freshet/online"
+	"example.com/freshet/online/covisit"
 	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/trending"
 )
@@ -21,6 +22,8 @@ type view struct {
 	sheet  sheet
 	items  []online.Item
 	scores []float32
+	// sources is for Explain. A new poll would take time in step with the catalogue.
+	sources covisit.Poll
 }
 
 const (

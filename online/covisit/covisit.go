@@ -43,33 +43,35 @@ func (m *Model) Watch(u *online.User, s *online.Step) { m.trends.Watch(u, s) }
 
 // workspace keeps a poll from Propose to Score.
 type workspace struct {
-	poll  Poll
-	visit uint64
+	poll Poll
+	// sources is for Explain. A new poll would take time in step with the catalogue.
+	sources Poll
+	visit   uint64
 }
 
-func (m *Model) poll(u *online.User) *Poll {
+func (m *Model) workspace(u *online.User) *workspace {
 	w, ok := u.Workspace.(*workspace)
 	if !ok {
-		w = &workspace{poll: Poll{Worth: mix}}
+		w = &workspace{poll: Poll{Worth: mix}, sources: Poll{Worth: mix}}
 		u.Workspace = w
 	}
 	if !ok || w.visit != u.Visit {
 		m.Gather(u, &w.poll)
 		w.visit = u.Visit
 	}
-	return &w.poll
+	return w
 }
 
 // Propose offers the neighbours of the user's latest items, and what is trending.
 func (m *Model) Propose(u *online.User, c *online.Candidates) {
-	c.Add(m.poll(u).Items()...)
+	c.Add(m.workspace(u).poll.Items()...)
 	m.trends.Propose(u, c)
 }
 
 // Score adds up each item's votes.
 func (m *Model) Score(u *online.User, items []online.Item, out []float32) {
 	m.trends.Score(u, items, out)
-	poll := m.poll(u)
+	poll := &m.workspace(u).poll
 	for i, item := range items {
 		out[i] = trendShare*out[i] + poll.Of(item)[Total]
 	}
@@ -80,7 +82,7 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 	var trend [1]float32
 	m.trends.Score(u, []online.Item{item}, trend[:])
 	terms := []online.Term{{Part: "trending", Value: trendShare * trend[0]}}
-	for _, source := range m.Sources(u, item, &Poll{Worth: mix}) {
+	for _, source := range m.Sources(u, item, &m.workspace(u).sources) {
 		terms = append(terms, online.Term{Part: "covisit", Because: source.Item, Value: source.Votes[Total]})
 	}
 	return terms

@@ -5,7 +5,10 @@
 package models_test
 
 import (
+	"math"
+	"runtime"
 	"slices"
+	"strconv"
 	"testing"
 
 	"example.com/freshet/online"
@@ -44,6 +47,37 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 		}
 		if got := testing.AllocsPerRun(2, list); got > 5 {
 			t.Errorf("%s: got %v allocations for %d lists, want next to none", info.Name, got, len(stale))
+		}
+	}
+}
+
+func TestAnExplanationTakesNoMemoryInStepWithTheCatalogue(t *testing.T) {
+	const items = 100_000
+	events := make([]online.Event, items)
+	for i := range events {
+		events[i] = online.Event{User: strconv.Itoa(i / 5), Item: strconv.Itoa(i)}
+	}
+	last := events[items-1]
+	for _, model := range []string{"blend", "covisit"} {
+		opts := online.DefaultOptions()
+		opts.Model = model
+		e, err := models.New(opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		e.Learn(events)
+		least := uint64(math.MaxUint64)
+		for range 5 {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			if _, err := e.Explain(last.User, last.Item); err != nil {
+				t.Fatal(err)
+			}
+			runtime.ReadMemStats(&after)
+			least = min(least, after.TotalAlloc-before.TotalAlloc)
+		}
+		if least > items/4 {
+			t.Errorf("%s: got %d bytes for an explanation among %d items", model, least, items)
 		}
 	}
 }
