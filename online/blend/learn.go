@@ -36,13 +36,13 @@ func (m *Model) Expect(u *online.User, item online.Item) {
 
 // Learn teaches the weights first, while the parts do not know the event yet, and then each part.
 func (m *Model) Learn(u *online.User, s *online.Step) {
-	m.neighbors.ExpectEntries(u, s)
 	m.learnWeights(u, s)
 	m.trends.Learn(u, s)
 	events := m.learnAudience(u, s)
-	m.neighbors.Learn(u, s, window(events))
-	m.factors.Factors.Learn(u, s, draws(events, s.Seq))
+	m.neighbors.ExpectEntries(u, s, window(events))
 	m.ratings.Learn(u, s)
+	m.factors.Factors.Learn(u, s, draws(events, s.Seq))
+	m.neighbors.Learn(u, s, window(events))
 }
 
 func window(itemEvents int64) int {

@@ -33,7 +33,7 @@ func New(s *online.Schema) online.Model { return &Model{NewRows(s), trending.Emb
 
 // Learn counts an event.
 func (m *Model) Learn(u *online.User, s *online.Step) {
-	m.ExpectEntries(u, s)
+	m.ExpectEntries(u, s, window)
 	m.trends.Learn(u, s)
 	m.Rows.Learn(u, s, window)
 }

@@ -67,11 +67,16 @@ func (r *Rows) Expect(u *online.User, item online.Item) {
 	}
 }
 
-// ExpectEntries goes on where Expect left off, down to the entries that a new neighbour would contest.
-func (r *Rows) ExpectEntries(u *online.User, s *online.Step) {
-	for i, index := range u.Recent()[:min(len(u.Recent()), expected)] {
+// ExpectEntries goes on where Expect left off, for a window of so many pairs, down
+// to the entries that a new neighbour would contest. Call it a while before Learn.
+func (r *Rows) ExpectEntries(u *online.User, s *online.Step, window int) {
+	for i, index := range u.Recent()[:min(len(u.Recent()), window)] {
+		item := u.History()[index].Item
+		if i >= expected {
+			r.column.Expect(item)
+		}
 		from, to := table.Contested(rowLimit, luck(s, i))
-		r.column.ExpectEdit(u.History()[index].Item, from, to)
+		r.column.ExpectEdit(item, from, to)
 		r.column.ExpectEdit(s.Item, from, to)
 	}
 }
