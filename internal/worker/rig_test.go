@@ -84,6 +84,7 @@ func (r *rig) start(change ...func(*worker.Config)) *running {
 		defer close(w.done)
 		err = w.Run(ctx)
 	}()
+	go w.watch()
 	w.stop = sync.OnceValue(func() error {
 		cancel()
 		<-w.done
@@ -91,6 +92,22 @@ func (r *rig) start(change ...func(*worker.Config)) *running {
 	})
 	r.Cleanup(func() { _ = w.stop() })
 	return w
+}
+
+// watch asks a worker all that the HTTP server may ask, so that the race detector sees it beside every test's work.
+func (w *running) watch() {
+	for ticks := time.Tick(5 * time.Millisecond); ; {
+		select {
+		case <-w.done:
+			return
+		case <-ticks:
+			w.Stats()
+			w.Rejections()
+			if e, owns := w.Engine(); e != nil {
+				owns("anyone")
+			}
+		}
+	}
 }
 
 func (r *rig) stop(w *running) {
@@ -181,6 +198,18 @@ func (r *rig) ready(workers ...*running) {
 }
 
 func (r *rig) view() (*checkpoint.View, error) { return r.store.View(r.Context(), checkpoint.Live) }
+
+// promote makes an engine the live model, at the live one's offsets.
+func (r *rig) promote(e *online.Engine) {
+	r.Helper()
+	view := must(r.view())
+	id := must(r.store.Save(r.Context(), checkpoint.Rebuild{
+		Settings: e.Settings(), Routing: view.Routing, Partitioner: worker.Partitioner, Progress: checkpoint.Progress{Homes: view.Homes},
+	}, checkpoint.Of(e).Cut))
+	if err := r.store.Promote(r.Context(), id); err != nil {
+		r.Fatal(err)
+	}
+}
 
 // restored waits until the checkpoint has so many events, and loads it.
 func (r *rig) restored(events int) (e *online.Engine) {

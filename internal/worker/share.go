@@ -90,7 +90,7 @@ func (w *Worker) shareFor(ctx context.Context, gen *kafka.Generation) (*share, e
 // open claims homes and restores them. What other workers had forwarded to them is learned before it returns.
 func (w *Worker) open(ctx context.Context, routing checkpoint.Routing, homes []int, gen *kafka.Generation) (*share, error) {
 	writer, err := w.store.Claim(ctx, checkpoint.Claim{
-		Homes: homes, Routing: routing, Partitioner: Partitioner, Settings: w.config.Engine.Settings(),
+		Homes: homes, Routing: routing, Partitioner: Partitioner, Settings: w.learning.Settings(),
 	})
 	if err != nil {
 		return nil, err
@@ -165,7 +165,7 @@ func (w *Worker) persistLoading(ctx context.Context, try func() error) error {
 
 // newEngine follows the stored settings, which a promoted rebuild may have changed.
 func (w *Worker) newEngine(settings map[string]string) (*online.Engine, error) {
-	opts, err := w.config.Engine.WithSettings(settings)
+	opts, err := w.learning.WithSettings(settings)
 	if err != nil {
 		return nil, err
 	}
@@ -174,9 +174,9 @@ func (w *Worker) newEngine(settings map[string]string) (*online.Engine, error) {
 		return nil, err
 	}
 	wasSolo := w.solo()
-	if opts != w.config.Engine {
+	if opts != w.learning {
 		w.log.Warn("taking the settings of the promoted model; use them at the next start", zap.Any("settings", settings))
-		w.config.Engine = opts
+		w.learning = opts
 	}
 	if w.solo() != wasSolo {
 		return nil, errRejoin

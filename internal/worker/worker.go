@@ -22,6 +22,7 @@ import (
 	"go.uber.org/zap"
 
 	"example.com/freshet/consumer/kafka"
+	"example.com/freshet/online"
 	"example.com/freshet/online/models"
 	"example.com/freshet/snapshot"
 	"example.com/freshet/snapshot/checkpoint"
@@ -29,13 +30,16 @@ import (
 
 // Worker learns from Kafka and writes lists and checkpoints to Redis.
 type Worker struct {
-	config  Config
+	config  Config // never changed: Stats reads it from any goroutine
 	log     *zap.Logger
 	id      string
 	kafka   *kafka.Client
 	redis   *snapshot.Client
 	store   *checkpoint.Store
 	monitor monitor
+
+	// learning is config.Engine with the live model's settings. It is for the goroutine of Run alone.
+	learning online.Options
 
 	// share is the part of the model that this worker holds, or nil.
 	share   atomic.Pointer[share]
@@ -47,7 +51,7 @@ func New(config Config) (*Worker, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	w := &Worker{config: config, log: config.Log, id: strings.ToLower(rand.Text()[:8])}
+	w := &Worker{config: config, learning: config.Engine, log: config.Log, id: strings.ToLower(rand.Text()[:8])}
 	w.monitor.start(config.Log)
 	return w, nil
 }
@@ -87,7 +91,7 @@ func (w *Worker) connect(ctx context.Context) (err error) {
 	if err != nil || stored.Sequence == 0 {
 		return err
 	}
-	return checkSettings(stored.Settings, w.config.Engine.Settings())
+	return checkSettings(stored.Settings, w.learning.Settings())
 }
 
 func (w *Worker) disconnect() {
@@ -126,7 +130,7 @@ func checkSettings(stored, wanted map[string]string) error {
 }
 
 func (w *Worker) solo() bool {
-	info, _ := models.Lookup(w.config.Engine.Model) // New or open has looked it up.
+	info, _ := models.Lookup(w.learning.Model) // New or open has looked it up.
 	return info.Solo
 }
 
@@ -179,7 +183,7 @@ func (w *Worker) standBy(ctx context.Context) {
 	w.monitor.enter(Standby)
 	why := "there are more workers than partitions"
 	if w.solo() {
-		why = "model " + w.config.Engine.Model + " cannot be split, so one worker runs it"
+		why = "model " + w.learning.Model + " cannot be split, so one worker runs it"
 	}
 	w.log.Info("standing by: " + why)
 	<-ctx.Done()

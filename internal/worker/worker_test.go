@@ -238,3 +238,24 @@ func TestAModelOfRatingsSaysWhenItGetsOnlyClicks(t *testing.T) {
 	r.exact()
 	wantText(t, fmt.Sprint(w.Stats().Warnings), "svd", "only clicks")
 }
+
+func TestAPromotedModelBringsItsSettingsWhileStatsAreRead(t *testing.T) {
+	r := newRig(t, 1)
+	r.config.Engine.Variety = 0.25
+	w := r.start()
+	r.send(r.events(50)...)
+	r.exact()
+
+	promoted := r.config.Engine
+	promoted.Factors = 8
+	r.promote(must(models.New(promoted)))
+	r.eventually(func() error {
+		if e, _ := w.Engine(); e == nil || e.Options() != promoted {
+			return errors.New("the worker does not run with the promoted settings and its own variety")
+		}
+		return nil
+	})
+	if got := w.Stats().Ranking.Variety; got != 0.25 {
+		t.Errorf("got a variety of %v, want 0.25", got)
+	}
+}
