@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/freshet/online/internal/kernel"
+	"example.com/freshet/online/table"
 )
 
 const (
@@ -140,7 +141,7 @@ func (h *history) reindex() {
 	if len(h.entries) <= linearSearchLimit {
 		return
 	}
-	h.extras().index = make([]uint32, 1<<bits.Len(uint(2*len(h.entries))))
+	h.extras().index = table.Zeros[uint32](1 << bits.Len(uint(2*len(h.entries))))
 	for i := range h.entries {
 		h.link(i)
 	}

@@ -22,8 +22,9 @@ const (
 	drawsBudget  = 2000
 	leastDraws   = 2
 	mostDraws    = 16
-	// Draws also thin out once the stream has had this many events.
-	eagerDraws = 100_000
+	// Both also thin out once the stream has had this many events. A new item still gets the widest window.
+	eagerEvents       = 100_000
+	leastWindowBudget = 200
 )
 
 // Expect fetches the rows that the parts will change, so that their cache misses overlap.
@@ -39,19 +40,23 @@ func (m *Model) Learn(u *online.User, s *online.Step) {
 	m.learnWeights(u, s)
 	m.trends.Learn(u, s)
 	events := m.learnAudience(u, s)
-	m.neighbors.ExpectEntries(u, s, window(events))
+	m.neighbors.ExpectEntries(u, s, window(events, s.Seq))
 	m.ratings.Learn(u, s)
 	m.factors.Factors.Learn(u, s, draws(events, s.Seq))
-	m.neighbors.Learn(u, s, window(events))
+	m.neighbors.Learn(u, s, window(events, s.Seq))
 }
 
-func window(itemEvents int64) int {
-	return int(min(max(windowBudget/float32(itemEvents+1), leastWindow), mostWindow))
+// youth is 1 at first, and falls towards 0 as the stream goes on.
+func youth(streamEvents uint64) float32 { return min(eagerEvents/float32(streamEvents+1), 1) }
+
+func window(itemEvents int64, streamEvents uint64) int {
+	budget := max(windowBudget*youth(streamEvents), leastWindowBudget)
+	return int(min(max(budget/float32(itemEvents+1), leastWindow), mostWindow))
 }
 
 func draws(itemEvents int64, streamEvents uint64) int {
-	youth := min(eagerDraws/float32(streamEvents+1), 1)
-	return int(max(min(drawsBudget/float32(itemEvents+1), mostDraws*youth*youth), leastDraws))
+	y := youth(streamEvents)
+	return int(max(min(drawsBudget/float32(itemEvents+1), mostDraws*y*y), leastDraws))
 }
 
 // isLesson draws from the events that the user's list could have foreseen.

@@ -130,7 +130,7 @@ func (t *IDs) Add(id string, key uint64) (slot uint32, added bool) {
 
 func (t *IDs) double() {
 	old := t.cells
-	t.cells = written[idCell](2 * len(old))
+	t.cells = Zeros[idCell](2 * len(old))
 	t.shift--
 	for _, c := range old {
 		if c.key == 0 {

@@ -73,13 +73,13 @@ func (p *Pages[T]) allocate(page int) {
 	default:
 		return
 	}
-	pages[page] = written[T](p.width << p.shift)
+	pages[page] = Zeros[T](p.width << p.shift)
 	p.directory.Store(&pages)
 }
 
-// written returns n zeros that have been written. Fresh memory that is read
+// Zeros returns n zeros that have been written. Fresh memory that is read
 // first takes two page faults, the second of which interrupts every core.
-func written[T any](n int) []T {
+func Zeros[T any](n int) []T {
 	values := make([]T, n)
 	clear(values)
 	return values

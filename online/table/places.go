@@ -23,10 +23,13 @@ func (p *Places) Number(slots, buffer []uint32) []uint32 {
 		// Whether a slot is new cannot be predicted, so nothing branches on it.
 		number := numbers[slot]
 		isNew := uint32((uint64(number) - 1) >> 63)
-		all[n] = slot
 		n += isNew
 		number |= n & -isNew
 		numbers[slot], buffer[i] = number, number-1
+	}
+	// Above, a store to a place that depends on a cell would keep the next cells from being fetched meanwhile.
+	for i, number := range buffer {
+		all[number] = slots[i]
 	}
 	p.Slots, p.numbers = all[:n], numbers
 	return buffer
