@@ -75,7 +75,7 @@ type Proposer interface {
 // is empty, and is there for the clock and scratch memory.
 type Relater interface {
 	// Neighbors proposes items that may be like this one. A Scanner's nearest
-	// vectors are added to them.
+	// vectors are added to them, unless they would fill two lists.
 	Neighbors(u *User, item Item, c *Candidates)
 	// Similarity is above 0 for items that are alike.
 	Similarity(u *User, item Item, others []Item, out []float32)

@@ -7,6 +7,8 @@ const (
 	similarByTag = 256
 	// An item's likeness rests on its tags and on the model equally when it has had this many events.
 	similarEvenAt = 5
+	// plentyOfNeighbors is in lists' worth.
+	plentyOfNeighbors = 2
 )
 
 // Similar returns the n items most like this one. known is false for an item
@@ -26,12 +28,23 @@ func (e *Engine) Similar(id string, n int) (items []Scored, known bool) {
 
 // prepareSimilar returns the ith job, ready to scan for the n items most like one.
 func (r *ranker) prepareSimilar(i int, item Item, n int) *job {
-	j := r.job(i, n, nil)
+	e, j := r.engine, r.job(i, n, nil)
 	j.bar(item)
-	if r.engine.items.known(item) && r.engine.direction(item, j.query.Vector) {
+	if e.can.Scanner == nil || !e.items.known(item) {
+		return j
+	}
+	// A scan by cosine reads the whole catalogue, so an item with plenty of neighbours does without.
+	if r.addNeighbors(j, item); j.Len() < plentyOfNeighbors*n && e.direction(item, j.query.Vector) {
 		j.query.N = n
 	}
 	return j
+}
+
+func (r *ranker) addNeighbors(j *job, item Item) {
+	if relater := r.engine.can.Relater; relater != nil {
+		r.beNobody()
+		relater.Neighbors(&r.user, item, &j.Candidates)
+	}
 }
 
 // finishSimilar leaves the items most like a known one in r.best.
@@ -39,8 +52,8 @@ func (r *ranker) finishSimilar(j *job, item Item) {
 	e := r.engine
 	r.beNobody()
 	tags, hasVector := e.tagsOf(item), j.query.N > 0
-	if e.can.Relater != nil {
-		e.can.Neighbors(&r.user, item, &j.Candidates)
+	if e.can.Scanner == nil {
+		r.addNeighbors(j, item)
 	}
 	j.addTagged(tags, similarByTag)
 

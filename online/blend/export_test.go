@@ -26,7 +26,7 @@ func (m lacking) Learn(u *online.User, s *online.Step) {
 		m.learnAudience(u, s)
 	}
 	if m.part != partCovisit {
-		m.neighbors.Learn(u, s, window(events))
+		m.neighbors.Learn(u, s, window(events, s.Seq))
 	}
 	if m.part != partFactors {
 		m.factors.Factors.Learn(u, s, draws(events, s.Seq))
