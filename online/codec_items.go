@@ -8,9 +8,7 @@ func (c *Cut) encodeItems(flush flusher) error {
 	t := &c.engine.items
 	// columns holds, for each item, the rows that the cut must speak of.
 	columns := make([]uint16, c.slots)
-	for id := range c.journal.rows {
-		columns[id.item()] |= 1 << id.column()
-	}
+	c.journal.each(t, func(column *sharedColumn, item Item, _ *span) { columns[item] |= column.bit })
 	changed, unchanged := c.engine.newChunkWriter(ItemChunk, 0), c.engine.newChunkWriter(ItemChunk, 0)
 	defer changed.release()
 	defer unchanged.release()

@@ -38,7 +38,7 @@ type Cut struct {
 func (e *Engine) Changed() bool {
 	e.writer.Lock()
 	defer e.writer.Unlock()
-	if e.stream.counts != e.committed || len(e.items.journal.rows)+len(e.catalog.changed)+len(e.forgotten.changed) > 0 {
+	if e.stream.counts != e.committed || len(e.items.journal.spans)+len(e.catalog.changed)+len(e.forgotten.changed) > 0 {
 		return true
 	}
 	for i := range e.shards {

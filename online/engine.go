@@ -103,7 +103,7 @@ func New(opts Options, build func(*Schema) Model) (*Engine, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	e := &Engine{opts: opts, spare: newJournal()}
+	e := &Engine{opts: opts, spare: new(journal)}
 	schema := &Schema{Options: opts, engine: e}
 	e.items.init(schema)
 	e.model = build(schema)

@@ -117,11 +117,11 @@ func (e *Engine) freeSlots(referenced table.Bitset) {
 	for item := range e.stream.pool.window {
 		referenced.Add(item)
 	}
-	for id, saved := range t.journal.rows {
-		if saved.exists {
-			referenced.Add(id.item()) // the next cut must say that it is gone
+	t.journal.each(t, func(_ *sharedColumn, item Item, at *span) {
+		if at.exists {
+			referenced.Add(item) // the next cut must say that it is gone
 		}
-	}
+	})
 	for _, item := range t.journal.keys {
 		referenced.Add(item)
 	}
@@ -133,10 +133,12 @@ func (e *Engine) freeSlots(referenced table.Bitset) {
 		if t.known(item) || referenced.Has(item) || t.ids.Name(item) == "" {
 			continue
 		}
-		for _, c := range t.columns {
-			delete(t.journal.rows, newRowID(item, c.index))
-		}
 		t.state(item).dirty = 0
 		t.ids.Remove(item)
 	}
+	t.journal.each(t, func(_ *sharedColumn, item Item, at *span) {
+		if t.ids.Name(item) == "" {
+			*at = span{}
+		}
+	})
 }

@@ -90,3 +90,12 @@ func takeFront[T any](queue *[]T, limit int, buffer []T) []T {
 	}
 	return buffer
 }
+
+// expectWatched fetches the rows that an item's vector is made from.
+func (t *Items) expectWatched(item Item) {
+	for _, c := range t.columns {
+		if dense, ok := c.store.(*ItemColumn); ok && c.watched {
+			dense.Expect(item)
+		}
+	}
+}

@@ -56,7 +56,7 @@ const (
 func (t *Items) init(s *Schema) {
 	t.states.Init(1, itemPageShift)
 	t.ids.Init(itemPageShift)
-	t.epoch, t.journal = 1, newJournal()
+	t.epoch, t.journal = 1, new(journal)
 	t.add(noItemID)
 	t.add(globalID)
 	t.stats = s.ItemColumn(Column{Name: "events", Width: statsWidth, Merge: mergeStats})

@@ -10,50 +10,73 @@ import (
 // cut. That one copy does three jobs: it marks the row dirty, it lets a cut be
 // encoded while learning goes on, and it is the base of a three-way merge.
 type journal struct {
-	mu     sync.Mutex
-	rows   map[rowID]span
+	mu sync.Mutex
+	// spans has a run for each of these items, with a span for each column.
+	items  table.Numbering
+	spans  []span
 	keys   []uint32
 	values []float32
 }
 
-// rowID is an item and a column.
-type rowID uint64
-
-func newRowID(item Item, column int) rowID { return rowID(item)*maxColumns + rowID(column) }
-func (id rowID) item() Item                { return Item(id / maxColumns) }
-func (id rowID) column() int               { return int(id % maxColumns) }
-
 // span is the place of a saved row.
 type span struct {
-	key, value int
-	entries    int32
-	exists     bool
+	key, value    int
+	entries       int32
+	saved, exists bool
 	// severed says that the row has expired since. One that is made again does
 	// not descend from the saved one, so a merge must not subtract that.
 	severed bool
 }
 
-func newJournal() *journal { return &journal{rows: map[rowID]span{}} }
-
 func (j *journal) reset() {
-	clear(j.rows)
-	j.keys, j.values = j.keys[:0], j.values[:0]
+	j.items.Reset()
+	j.spans, j.keys, j.values = j.spans[:0], j.keys[:0], j.values[:0]
 }
 
-// save records a row, or with exists false that there was none.
+// span returns the place of a row, which is blank unless it has been saved.
+func (j *journal) span(c *sharedColumn, item Item) *span {
+	columns := len(c.items.columns)
+	first := int(j.items.Of(item)) * columns
+	if first == len(j.spans) {
+		j.spans = append(j.spans, make([]span, columns)...)
+	}
+	return &j.spans[first+c.index]
+}
+
+// each visits the saved rows of a journal that nobody is adding to.
+func (j *journal) each(t *Items, visit func(c *sharedColumn, item Item, at *span)) {
+	for number, item := range j.items.Slots {
+		for i, c := range t.columns {
+			if at := &j.spans[number*len(t.columns)+i]; at.saved {
+				visit(c, item, at)
+			}
+		}
+	}
+}
+
+// save records a locked item's row, or with exists false that there was none.
 func (j *journal) save(c *sharedColumn, item Item, row *table.Sparse, exists bool) {
 	j.mu.Lock()
-	j.rows[newRowID(item, c.index)] = span{key: len(j.keys), value: len(j.values), entries: int32(len(row.Keys)), exists: exists}
-	j.keys = append(j.keys, row.Keys...)
-	j.values = append(append(j.values, row.Head...), row.Values...)
-	j.mu.Unlock()
+	defer j.mu.Unlock()
+	at := j.span(c, item)
+	// Every other worker's commit brings a hot row again, and it mostly fits where it was.
+	if at.exists && len(row.Keys) <= int(at.entries) {
+		copy(j.keys[at.key:], row.Keys)
+		copy(j.values[at.value:], row.Head)
+		copy(j.values[at.value+len(row.Head):], row.Values)
+	} else {
+		at.key, at.value = len(j.keys), len(j.values)
+		j.keys = append(j.keys, row.Keys...)
+		j.values = append(append(j.values, row.Head...), row.Values...)
+	}
+	at.entries, at.saved, at.exists, at.severed = int32(len(row.Keys)), true, exists, false
 }
 
 // saved returns a row that save recorded. It must not be changed.
 func (j *journal) saved(c *sharedColumn, item Item) (row table.Sparse, exists bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	at := j.rows[newRowID(item, c.index)]
+	at := j.span(c, item)
 	if !at.exists {
 		return row, false
 	}
@@ -65,16 +88,13 @@ func (j *journal) saved(c *sharedColumn, item Item) (row table.Sparse, exists bo
 func (j *journal) sever(c *sharedColumn, item Item) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	id := newRowID(item, c.index)
-	at := j.rows[id]
-	at.severed = true
-	j.rows[id] = at
+	j.span(c, item).severed = true
 }
 
 func (j *journal) severed(c *sharedColumn, item Item) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.rows[newRowID(item, c.index)].severed
+	return j.span(c, item).severed
 }
 
 // current returns the live row of a locked item.
@@ -113,17 +133,16 @@ func (t *Items) atCut(c *sharedColumn, item Item) (row table.Sparse, exists bool
 
 // reopen takes back the journal of a cut that was not committed.
 func (t *Items) reopen(old *journal) {
-	for id := range old.rows {
-		c, item := t.columns[id.column()], id.item()
+	old.each(t, func(c *sharedColumn, item Item, at *span) {
 		row, exists := old.saved(c, item)
-		severed := old.severed(c, item) || t.journal.severed(c, item)
+		severed := at.severed || t.journal.severed(c, item)
 		c.Lock(item)
 		if t.journal.save(c, item, &row, exists); severed {
 			t.journal.sever(c, item)
 		}
 		t.markDirty(c, t.state(item))
 		c.Unlock(item)
-	}
+	})
 }
 
 // adopt takes a committed row for a locked item, merging it with this engine's

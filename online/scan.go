@@ -31,12 +31,18 @@ func (e *Engine) search(x *scanIndex, at *moment, queries []topn.Query) {
 	x.mu.RUnlock()
 }
 
+// refreshAhead is how many items early a vector is fetched.
+const refreshAhead = 4
+
 func (e *Engine) refresh(x *scanIndex, at *moment) {
 	if x.index == nil {
 		x.index, x.vector = topn.New(e.opts.Factors), make([]float32, e.opts.Factors)
 	}
 	x.changed = e.items.changed(x.feed, math.MaxInt, x.changed[:0])
-	for _, item := range x.changed {
+	for i, item := range x.changed {
+		if i+refreshAhead < len(x.changed) {
+			e.items.expectWatched(x.changed[i+refreshAhead])
+		}
 		bias, ok := float32(0), e.eligible(item, at)
 		if ok {
 			bias, ok = e.can.Vector(item, x.vector)

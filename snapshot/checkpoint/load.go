@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
@@ -100,8 +102,21 @@ func (s *Store) locate(ctx context.Context, spans ...span) ([]located, error) {
 	return all, nil
 }
 
+const (
+	// chunkRoom bounds the room that is made for a chunk on the word of the manifest.
+	chunkRoom = 16 << 20
+	// partSlack is a byte that shows a part to be too long, and the line's end, for which go-redis wants room.
+	partSlack = 1 + 2
+)
+
+// chunkBuffers spares a worker fresh memory for each commit of another's.
+var chunkBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // fetch reads and checks a chunk, reusing buffer.
 func (s *Store) fetch(ctx context.Context, c located, buffer []byte) ([]byte, error) {
+	if room := min(c.Size, chunkRoom) + partSlack; cap(buffer) < room {
+		buffer = make([]byte, room)
+	}
 	buffer = buffer[:0]
 	key := s.key
 	for _, name := range c.parts(c.batch) {
@@ -126,10 +141,11 @@ func (s *Store) fetch(ctx context.Context, c located, buffer []byte) ([]byte, er
 // appendPart reads a value straight into a buffer: nothing if it is missing, and
 // a byte more than size if it is too long. Unlike GET, GETRANGE cannot overrun the room.
 func (s *Store) appendPart(ctx context.Context, buffer []byte, key string, size int) (_ []byte, err error) {
-	// go-redis wants room for the line's end too, and leaves it to the caller to try again.
-	const lineEnd, tries = 2, 4
-	buffer = slices.Grow(buffer, size+1+lineEnd)
-	for range tries {
+	// go-redis leaves it to the caller to try such a read again.
+	const tries, pause = 4, 50 * time.Millisecond
+	buffer = slices.Grow(buffer, size+partSlack)
+	for try := range time.Duration(tries) {
+		time.Sleep(try * pause)
 		read := redis.NewZeroCopyStringCmd(ctx, buffer[len(buffer):cap(buffer)], "getrange", key, 0, size)
 		if err = s.redis.Process(ctx, read); err == nil {
 			return buffer[:len(buffer)+read.Val()], nil
@@ -165,9 +181,10 @@ func (s *Store) load(ctx context.Context, chunks []located, into Loader, keep fu
 	group, ctx := errgroup.WithContext(ctx)
 	for range min(len(chunks), runtime.GOMAXPROCS(0)+2, 16) {
 		group.Go(func() (err error) {
-			var data []byte
+			data := chunkBuffers.Get().(*[]byte)
+			defer chunkBuffers.Put(data)
 			for i := int(next.Add(1) - 1); i < len(chunks); i = int(next.Add(1) - 1) {
-				if data, err = s.fetch(ctx, chunks[i], data); err != nil {
+				if *data, err = s.fetch(ctx, chunks[i], *data); err != nil {
 					return err
 				}
 				for _, earlier := range after[i] {
@@ -177,7 +194,7 @@ func (s *Store) load(ctx context.Context, chunks []located, into Loader, keep fu
 						return ctx.Err()
 					}
 				}
-				if err := into.Load(data, keep); err != nil {
+				if err := into.Load(*data, keep); err != nil {
 					return fmt.Errorf("load chunk %d of batch %s: %w", chunks[i].Number, chunks[i].batch, err)
 				}
 				close(done[i])
