@@ -167,14 +167,10 @@ func (d *demo) stream(ctx context.Context, paths []string) error {
 	if err := d.sender.Flush(ctx); err != nil {
 		return err
 	}
-	taken := func() (done, total int64) {
-		r := d.worker.Stats().Records
-		return r.Accepted + r.Ignored + r.Rejected, d.sender.sent
-	}
-	stop := d.showProgress("learning", taken)
+	stop := d.showProgress("learning", d.records)
 	defer stop()
 	err := await(ctx, 10*time.Millisecond, func() (bool, error) {
-		done, total := taken()
+		done, total := d.records()
 		engine, _ := d.worker.Engine()
 		if done < total || engine == nil {
 			return false, nil
@@ -224,4 +220,10 @@ func await(ctx context.Context, every time.Duration, done func() (bool, error)) 
 			return err
 		}
 	}
+}
+
+// records returns how many the worker has taken, of how many were sent.
+func (d *demo) records() (taken, sent int64) {
+	r := d.worker.Stats().Records
+	return r.Accepted + r.Ignored + r.Rejected, d.sender.sent
 }

@@ -88,13 +88,16 @@ func (d *demo) listAfter(ctx context.Context, since time.Time, item string) (lis
 	defer cancel()
 	engine, _ := d.worker.Engine()
 	err = await(ctx, time.Millisecond, func() (bool, error) {
+		// In this order: once all is learned and then nothing is due, Redis has the final list.
+		if taken, sent := d.records(); taken < sent || d.worker.Stats().Lists.Backlog > 0 {
+			return false, nil
+		}
 		_, met, had := engine.Standing(d.user, item)
-		_, waiting := engine.Backlog()
 		if list, err = d.reader.Top(ctx, d.user); err != nil && !errors.Is(err, snapshot.ErrNoList) {
 			return false, err
 		}
 		stale := had && slices.ContainsFunc(list.Items, func(i snapshot.Item) bool { return i.ID == item })
-		return err == nil && !list.Fallback && met && waiting == 0 && !stale && list.Updated >= since.UnixMilli(), nil
+		return err == nil && !list.Fallback && met && !stale && list.Updated >= since.UnixMilli(), nil
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("the list of %s was not written within a minute; does --weight ignore clicks?", shown(d.user))

@@ -41,9 +41,9 @@ func (c *chore) next(now time.Time, n int) []string {
 	if !c.running() {
 		c.wanted, c.started, c.left = false, now, c.parts
 	}
-	// A few parts at most, because listing takes time too.
+	// A few parts at most, because listing takes time too. Only several lanes gain from a mix of parts.
 	if had := len(c.ids); had < n {
-		for end := max(c.left-16, 0); c.left > end; {
+		for end := max(c.left-16, 0); c.left > end && (n > laneSize || len(c.ids) < n); {
 			c.left--
 			c.ids = c.list(c.left, c.ids)
 		}

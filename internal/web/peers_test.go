@@ -56,7 +56,10 @@ func TestAnyWorkerAnswersForAnyUser(t *testing.T) {
 	user := b.userOf()
 	want := b.get("/v1/history", "user", user).body
 	b.stopServer()
-	same(t, "history while its worker is away", a.get("/v1/history", "user", user).body, strings.Replace(want, `"live"`, `"checkpoint"`, 1))
+	// A copy that was loaded for an earlier question lasts a little while.
+	r.eventually("the history, while its worker is away", func() bool {
+		return a.get("/v1/history", "user", user).body == strings.Replace(want, `"live"`, `"checkpoint"`, 1)
+	})
 }
 
 func TestStandbyAsksTheOwnerOrTheCheckpoint(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"example.com/freshet/consumer"
 	"example.com/freshet/consumer/kafka"
+	"example.com/freshet/internal/heap"
 	"example.com/freshet/online"
 	"example.com/freshet/snapshot/checkpoint"
 )
@@ -158,6 +159,7 @@ func (w *Worker) sample(ctx context.Context, topic kafka.Topic) (votes poll, err
 // reroute stores the model under a new routing.
 func (w *Worker) reroute(ctx context.Context, from, to checkpoint.Routing, gen *kafka.Generation) error {
 	w.log.Info("regrouping users", zap.Int("partitions", to.Homes), zap.String("partitioner", to.Partitioner))
+	defer heap.Free() // Regrouping loads the whole model.
 	if from.Homes > 1 {
 		if err := w.settle(ctx, from, gen); err != nil {
 			return fmt.Errorf("settle forwarded records: %w", err)

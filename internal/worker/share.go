@@ -7,11 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"example.com/freshet/internal/heap"
-
 	"go.uber.org/zap"
 
 	"example.com/freshet/consumer/kafka"
+	"example.com/freshet/internal/heap"
 	"example.com/freshet/online"
 	"example.com/freshet/online/models"
 	"example.com/freshet/snapshot/checkpoint"
