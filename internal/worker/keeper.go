@@ -27,25 +27,20 @@ func (s *session) keep(ctx context.Context) error {
 	lasting, cancel := outlive(ctx, lastCommitTime)
 	defer cancel()
 	every := sh.interval(w.config.CheckpointEvery)
-	// Whoever has just started a worker is about to ask for its status, so the first
-	// comes early, unless a backlog is about to change it all again.
-	next, retry := time.Now().Add(every), newBackoff()
-	early := time.Now().Add(every / 5)
-	listed := sh.listed()
-	for sleep(ctx, min(every, pullEvery)); ctx.Err() == nil; sleep(ctx, min(pullEvery, time.Until(next))) {
+	plan, listed, retry := firstSchedule(time.Now(), every), sh.listed(), newBackoff()
+	keepsUp := false
+	for sleep(ctx, min(every, pullEvery)); ctx.Err() == nil; sleep(ctx, min(pullEvery, time.Until(plan.due(keepsUp)))) {
 		if stream := s.stream.Load(); stream != nil {
 			status := stream.Status()
-			if w.monitor.note(streamHealth, status.Err); !early.IsZero() && status.Ready && status.Lag <= farBehind {
-				next, early = early, time.Time{}
-			}
+			w.monitor.note(streamHealth, status.Err)
+			keepsUp = status.Ready && status.Lag <= farBehind
 		}
 		var err error
 		// Other workers have lists to strip of an item that is withdrawn here.
-		if now, listing := time.Now(), sh.listed(); now.After(next) || !sh.lone() && listing != listed {
+		if now, listing := time.Now(), sh.listed(); now.After(plan.due(keepsUp)) || !sh.lone() && listing != listed {
 			if err = s.checkpoint(lasting, sh.writer.Commit); err == nil {
 				every = sh.interval(w.config.CheckpointEvery)
-				// However long a commit takes, half the time is left to the rest.
-				next, early, listed = now.Add(max(every, 2*time.Since(now))), time.Time{}, sh.listed()
+				plan, listed = scheduleAfter(now, time.Since(now), every, sh.lone()), sh.listed()
 				w.monitor.note(storeHealth, nil)
 			}
 		} else {
@@ -60,7 +55,7 @@ func (s *session) keep(ctx context.Context) error {
 			}
 			w.monitor.note(storeHealth, err)
 			retry.wait(ctx)
-			next = time.Now()
+			plan = schedule{} // at once
 		default:
 			return err
 		}
