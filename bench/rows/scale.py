@@ -5,6 +5,7 @@ import json
 import random
 import re
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -131,13 +132,19 @@ def time_commands(lab: Lab, size: Size) -> Costs:
     yield command("explain", "u0", "i0")
     yield command("snapshot list")
     yield command("snapshot export", export)
+    with tempfile.TemporaryDirectory(dir=lab.folder) as folder:
+        yield command("snapshot vectors", folder)
     servers.reset()
     yield command("replay", log.path)
     yield command("snapshot import", export)
     yield command("snapshot rollback")
+    yield command("snapshot promote", 2)
     servers.reset()
     yield command("replay --from-kafka --dry-run")
     yield command("recommend --log", log.path, "u0")
+    yield command("similar --log", log.path, "i0")
+    yield command("predict --log", log.path, "u0", "i0")
+    yield command("explain --log", log.path, "u0", "i0")
     yield command("evaluate", log.path)
     yield command("evaluate --test", test.path, log.path)
     if log.events <= DEMO_EVENTS:
@@ -153,8 +160,8 @@ def commands(lab: Lab) -> list[Line]:
     growth set the largest log against the one of a tenth its size, so 10× is in step with the work.
 
     Here a tenth of the users rate, and the rest click. A route's time is the median of 200 requests about random users
-    and items, as Python's HTTP client sees them. `similar`, `predict` and `explain` with `--log` train as
-    `recommend --log` does. `demo` holds Kafka and Redis in memory, about 1 kB an event, so it is spared the largest.
+    and items, as Python's HTTP client sees them. `demo` holds Kafka and Redis in memory, about 1 kB an event, so it is
+    spared the largest.
     """
     return table(lab, time_commands)
 
