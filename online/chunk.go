@@ -158,9 +158,7 @@ func (r *chunkReader) readIDs(e *Engine) {
 			keys[i] = table.Key(ids[i])
 		}
 		e.front.Lock()
-		for _, key := range keys[:len(items)] {
-			e.items.ids.Expect(key)
-		}
+		e.items.ids.ExpectAll(keys[:len(items)])
 		for i := range items {
 			items[i] = e.items.addKeyed(ids[i], keys[i])
 		}

@@ -61,6 +61,9 @@ func (e *Engine) admit(events []Event) (n int, barrier bool) {
 	e.admitted = e.admitted[:0]
 	events = events[:min(len(events), maxAdmitted)]
 	for i := range events {
+		if i%admitAhead == 0 && e.items.ids.Large() {
+			e.expectItems(events[i:min(i+admitAhead, len(events))])
+		}
 		ev := &events[i]
 		switch {
 		case !ev.valid():

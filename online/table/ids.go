@@ -98,6 +98,40 @@ func (t *IDs) Find(id string, key uint64) (slot uint32, found bool) {
 // Expect says that a key will be looked up soon.
 func (t *IDs) Expect(key uint64) { kernel.PrefetchOne(&t.cells[t.home(key)]) }
 
+// ExpectName and, a while later, ExpectText go on where Guess left off. Only a hashed key needs them.
+func (t *IDs) ExpectName(key uint64, slot uint32) {
+	if key >= hashedTag {
+		kernel.PrefetchOne(t.names.At(slot))
+	}
+}
+
+// ExpectText is the step after [IDs.ExpectName].
+func (t *IDs) ExpectText(key uint64, slot uint32) {
+	if key >= hashedTag {
+		kernel.PrefetchText(t.Name(slot))
+	}
+}
+
+// Large reports whether the table is unlikely to be in a cache.
+func (t *IDs) Large() bool { return len(t.cells) > 1<<15 }
+
+// ExpectAll fetches all that looking up a few dozen keys will read, so that their cache misses overlap.
+func (t *IDs) ExpectAll(keys []uint64) {
+	for _, key := range keys {
+		t.Expect(key)
+	}
+	for _, step := range [...]func(*IDs, uint64, uint32){(*IDs).ExpectName, (*IDs).ExpectText} {
+		for _, key := range keys {
+			if key < hashedTag {
+				continue
+			}
+			if slot, found := t.Guess(key); found {
+				step(t, key, slot)
+			}
+		}
+	}
+}
+
 // Guess returns the slot that a key probably has, without reading any id.
 func (t *IDs) Guess(key uint64) (slot uint32, found bool) {
 	for i := t.home(key); t.cells[i].key != 0; i = (i + 1) & (len(t.cells) - 1) {

@@ -27,6 +27,11 @@ func PrefetchOne[T any](value *T) {
 	prefetch(uintptr(unsafe.Pointer(value)), unsafe.Sizeof(*value), false)
 }
 
+// PrefetchText is Prefetch for reading a string.
+func PrefetchText(text string) {
+	Prefetch(unsafe.Slice(unsafe.StringData(text), len(text)), ToRead)
+}
+
 // PrefetchShared is Prefetch for what there is of values[from:to], in a slice that another
 // goroutine may be replacing. At worst the wrong memory is fetched, which is harmless.
 func PrefetchShared[T float32 | uint32](values *[]T, from, to int, intent Intent) {
