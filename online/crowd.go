@@ -109,13 +109,15 @@ const crowdReach = 8
 // by locality-sensitive hashing. A peer may come several times.
 func (c *Crowd) Near(u *User, peers []Peer) []Peer {
 	c.filing.Lock()
+	vectors := make([]lsh.Vector, 0, len(c.unfiled))
 	for _, peer := range c.unfiled {
 		m := &c.members[peer]
 		if m.waiting = false; len(m.links) > 0 {
 			m.filed = c.sign(m.links)
-			c.forest.Add(peer, m.key, m.filed)
+			vectors = append(vectors, lsh.Vector{ID: peer, Key: m.key, Signature: m.filed})
 		}
 	}
+	c.forest.Add(vectors...)
 	c.unfiled = c.unfiled[:0]
 	c.filing.Unlock()
 

@@ -136,12 +136,14 @@ func (m *itemModel) hash(r *online.Refit, data *matrix) func(*reducer, online.It
 			}
 		})
 	})
-	forest := lsh.NewForest()
+	var vectors []lsh.Vector
 	for _, item := range r.Items {
 		if len(data.byItem[item]) > 0 {
-			forest.Add(item, m.items.Key(item), &signatures[item])
+			vectors = append(vectors, lsh.Vector{ID: item, Key: m.items.Key(item), Signature: &signatures[item]})
 		}
 	}
+	forest := lsh.NewForest()
+	forest.Add(vectors...)
 	return func(x *reducer, item online.Item) {
 		x.near = forest.Near(x.near[:0], m.items.Key(item), &signatures[item], hashReach)
 		x.nearPairs(item)

@@ -10,7 +10,9 @@
 package lsh
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/tidwall/btree"
 
@@ -69,9 +71,14 @@ func leafOf(band int, id uint32, key uint64, s *Signature) leaf {
 	return leaf{s[band], table.Mix(table.Mix(key) + uint64(band)), id}
 }
 
-func (a leaf) before(b leaf) bool {
-	return a.signature < b.signature || a.signature == b.signature && a.order < b.order
+func (a leaf) compare(b leaf) int {
+	if a.signature != b.signature {
+		return cmp.Compare(a.signature, b.signature)
+	}
+	return cmp.Compare(a.order, b.order)
 }
+
+func (a leaf) before(b leaf) bool { return a.compare(b) < 0 }
 
 // Forest holds signatures. Any number of searches may run at once, but none
 // beside a change.
@@ -88,10 +95,25 @@ func NewForest() *Forest {
 	return f
 }
 
-// Add files a vector. Its key must be unique, and the same in every process.
-func (f *Forest) Add(id uint32, key uint64, s *Signature) {
+// Vector is what a forest holds of one vector.
+type Vector struct {
+	ID uint32
+	// Key must be unique, and the same in every process.
+	Key       uint64
+	Signature *Signature
+}
+
+// Add files vectors. Many at once cost much less each, because they go into each tree in its order.
+func (f *Forest) Add(vectors ...Vector) {
+	leaves := make([]leaf, len(vectors))
 	for b, tree := range f.trees {
-		tree.Set(leafOf(b, id, key, s))
+		for i, v := range vectors {
+			leaves[i] = leafOf(b, v.ID, v.Key, v.Signature)
+		}
+		slices.SortFunc(leaves, leaf.compare)
+		for _, l := range leaves {
+			tree.Load(l)
+		}
 	}
 }
 

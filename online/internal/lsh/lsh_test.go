@@ -25,7 +25,7 @@ func TestSharedBandsFollowJaccard(t *testing.T) {
 		shared := 0
 		for trial := range uint64(trials) {
 			f := lsh.NewForest()
-			f.Add(1, 1, span(1000*trial+shift, 60, 0))
+			f.Add(lsh.Vector{ID: 1, Key: 1, Signature: span(1000*trial+shift, 60, 0)})
 			shared += len(f.Near(nil, 2, span(1000*trial, 60, 0), 1))
 		}
 		got, want := float64(shared)/float64(trials*len(lsh.Signature{})), float64(60-shift)/float64(60+shift)
@@ -43,7 +43,7 @@ func TestACrowdedBucketOffersThoseWhoAgree(t *testing.T) {
 		if id == agreeing {
 			value = 2
 		}
-		f.Add(id, uint64(id), span(0, 5, value))
+		f.Add(lsh.Vector{ID: id, Key: uint64(id), Signature: span(0, 5, value)})
 	}
 	query := span(0, 5, 1)
 	if got := f.Near(nil, 5000, query, reach); !slices.Contains(got, agreeing) || len(got) > 2*reach*len(query) {
