@@ -145,3 +145,21 @@ func TestABotLeavesOtherListsAlone(t *testing.T) {
 	wantGenre(t, "list", top(e, "ada", 5), "jazz")
 	wantGenre(t, "popular", ids(e.Popular(5)), "jazz")
 }
+
+func TestOnlyAnItemWithFewNeighboursGetsSimilarItemsFromTheVectors(t *testing.T) {
+	events := tastes(300)
+	met := map[string]bool{}
+	for i := range 6 {
+		other := fmt.Sprint(genres[i%3], i)
+		met[other] = true
+		events = append(events, click(fmt.Sprint("visitor", i), other), click(fmt.Sprint("visitor", i), "hub"))
+	}
+	e := trained(t, blend.New, events...)
+	stranger := func(item online.Scored) bool { return !met[item.ID] }
+	if got, _ := e.Similar("hub", 3); len(got) != 3 || slices.ContainsFunc(got, stranger) {
+		t.Errorf("with neighbours for two lists: got %v, want three of them", got)
+	}
+	if got, _ := e.Similar("hub", 10); len(got) != 10 {
+		t.Errorf("with six neighbours: got %v, want ten items", got)
+	}
+}
