@@ -32,6 +32,7 @@ ROWS: dict[str, Callable[[Lab], list[Line]]] = {
     "restart": serving.restart,
     "models": models.every_model,
     "rebuild": models.rebuild,
+    "memory": scale.memory,
     "commands": scale.commands,
     "formats": scale.formats,
     "training": scale.training,

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from bench.lab import Lab, Log, expect, running
+from bench.lab import Lab, Log, expect, run, running
 from bench.report import SCALE, Line, duration, number
 from bench.rows.models import COUNTERPARTS
 from bench.servers import Worker, servers_of
@@ -194,3 +194,15 @@ def training(lab: Lab) -> list[Line]:
     list. The epochs are fixed because their default number depends on the data.
     """
     return table(lab, time_models)
+
+
+def time_memory(lab: Lab, size: Size) -> Costs:
+    yield "Floor: rows changed at random", Cost(run([lab.tool, "memory", "-events", size.users * 9]).out["seconds"])
+
+
+def memory(lab: Lab) -> list[Line]:
+    """How the machine slows work that is exactly in step with its size, with no code of Freshet's. For each event of
+    the logs of `commands`, two threads fill 256 bytes of fresh memory, about what the default model takes, and then
+    change 32 of those cache lines at random.
+    """
+    return table(lab, time_memory)

@@ -21,6 +21,7 @@ var commands = map[string]command{
 	"generate": generate, // generate.go
 	"history":  history,  // history.go
 	"cores":    cores,    // cores.go
+	"memory":   memory,   // memory.go
 	"train":    train,    // lists.go
 	"scan":     scan,
 	"fetch":    fetch, // floors.go
