@@ -2,7 +2,6 @@ package online
 
 import (
 	"math"
-	"sync"
 	"sync/atomic"
 
 	"example.com/freshet/online/internal/kernel"
@@ -31,7 +30,7 @@ type Items struct {
 
 // itemState fills a cache line, so that threads do not contend for neighbours.
 type itemState struct {
-	mu        sync.Mutex
+	mu        briefLock
 	epoch     uint32 // when dirty was last set
 	announced uint32 // the feeds that hold this item
 	present   uint16 // the columns in which it has a row
@@ -40,7 +39,7 @@ type itemState struct {
 	// born is the stream time of the first event, or 0 when there has been none.
 	born    atomic.Int64
 	listing atomic.Pointer[Listing]
-	_       [16]byte
+	_       [24]byte
 }
 
 // The engine's own row for an item.
