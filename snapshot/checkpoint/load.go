@@ -144,8 +144,8 @@ func (s *Store) appendPart(ctx context.Context, buffer []byte, key string, size 
 	// go-redis leaves it to the caller to try such a read again.
 	const tries, pause = 4, 50 * time.Millisecond
 	buffer = slices.Grow(buffer, size+partSlack)
-	for try := range time.Duration(tries) {
-		time.Sleep(try * pause)
+	for try := range tries {
+		time.Sleep(time.Duration(try) * pause)
 		read := redis.NewZeroCopyStringCmd(ctx, buffer[len(buffer):cap(buffer)], "getrange", key, 0, size)
 		if err = s.redis.Process(ctx, read); err == nil {
 			return buffer[:len(buffer)+read.Val()], nil
