@@ -206,7 +206,7 @@ func (e *Engine) list(item Item, fields *Listing) bool {
 		e.items.knownCount.Add(1)
 	}
 	c.noteTried(&e.items, item)
-	e.items.announceUnlocked(item)
+	e.items.announce(item)
 	switch eligible := e.eligible(item, &at); {
 	case wasEligible && !eligible:
 		c.withdrawals.Add(1)

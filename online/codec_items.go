@@ -23,9 +23,7 @@ func (c *Cut) encodeItems(flush flusher) error {
 				continue
 			}
 		}
-		t.stats.Lock(item)
 		w.itemRows(item, columns[item], c.opts.WholeItems)
-		t.stats.Unlock(item)
 		if err := flush(w, chunkSize); err != nil {
 			return err
 		}
@@ -36,13 +34,21 @@ func (c *Cut) encodeItems(flush flusher) error {
 	return flush(unchanged, 0)
 }
 
-// itemRows writes a locked item's changed rows, or with whole all that it had at the cut.
+// itemRows writes an item's changed rows, or with whole all that it had at the cut.
 func (w *chunkWriter) itemRows(item Item, changed uint16, whole bool) {
 	t := &w.engine.items
 	var rows [maxColumns]table.Sparse
+	var locks [maxColumns]*briefLock
+	held := locks[:0]
+	defer func() {
+		for _, mu := range held {
+			mu.Unlock()
+		}
+	}()
 	var present uint16
 	for i, c := range t.columns {
-		if whole || changed&c.bit != 0 {
+		if changed&c.bit != 0 || whole && c.store.made(item) != nil {
+			held = append(held, c.lock(item))
 			var exists bool
 			if rows[i], exists = t.atCut(c, item); exists {
 				present |= c.bit
@@ -114,15 +120,12 @@ func (e *Engine) loadItem(r *chunkReader, theirs *[maxColumns]table.Sparse, base
 	if r.Err != nil {
 		return
 	}
-	state := t.state(item)
-	state.mu.Lock()
 	for i, c := range t.columns {
 		if (present|removed)&c.bit != 0 {
 			t.adopt(c, item, &theirs[i], present&c.bit != 0, base)
 		}
 	}
-	e.syncItem(item, state)
-	state.mu.Unlock()
+	e.syncItem(item)
 	e.catalog.noteTried(t, item)
 }
 

@@ -2,6 +2,7 @@ package online
 
 import (
 	"math"
+	"unsafe"
 
 	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/table"
@@ -42,133 +43,106 @@ func (c *Column) start(row []float32, seed, key uint64) {
 	}
 }
 
-// rowStore lets the engine save, load and merge dense and sparse rows alike. A
-// dense row is a sparse one that has only a head.
-type rowStore interface {
-	expect(item Item)
-	view(item Item) table.Sparse
-	put(item Item, row *table.Sparse)
-	release(item Item)
-	first(item Item, row *table.Sparse)
-	merge(item Item, base, theirs *table.Sparse)
-}
-
-// sharedColumn is what the columns that all workers share have in common.
-type sharedColumn struct {
-	items       *Items
-	store       rowStore
-	index       int
-	head, width int
-	seed        uint64
-	bit         uint16
-	watched     bool
-}
-
-// Lock takes the item's lock, which covers its rows in every column. Hold one
-// item's lock at a time.
-func (c *sharedColumn) Lock(item Item) { c.items.state(item).mu.Lock() }
-
-// Unlock releases the item's lock. Its rows must not be used afterwards.
-func (c *sharedColumn) Unlock(item Item) { c.items.state(item).mu.Unlock() }
-
-func (c *sharedColumn) expectLock(item Item) { c.items.states.Expect(item, kernel.ToWrite) }
-
-// touch records that a row is about to change, and reports whether it exists.
-func (c *sharedColumn) touch(item Item) bool {
-	state := c.items.state(item)
-	if state.epoch != c.items.epoch || state.dirty&c.bit == 0 {
-		c.items.remember(c, item, state)
-	}
-	if c.watched && state.announced != c.items.feeds.open.Load() {
-		c.items.announce(item, state)
-	}
-	existed := state.present&c.bit != 0
-	state.present |= c.bit
-	return existed
-}
-
-// ItemColumn holds a dense row for each item. Use a row only under its item's lock.
+// ItemColumn holds a dense row for each item. Use a row only under its lock.
 type ItemColumn struct {
 	*sharedColumn
 	spec Column
+	// Each of these is a guard and then the row.
 	rows table.Pages[float32]
 }
 
+const guardWidth = int(unsafe.Sizeof(guard{}) / unsafe.Sizeof(float32(0)))
+
+// guardOf returns nil for nil.
+func guardOf(stored []float32) *guard { return (*guard)(unsafe.Pointer(unsafe.SliceData(stored))) }
+
+// Lock takes the lock of the item's row. Hold one row's lock at a time.
+func (c *ItemColumn) Lock(item Item) { c.guard(item).mu.Lock() }
+
+// Unlock releases the lock. The row must not be used afterwards.
+func (c *ItemColumn) Unlock(item Item) { guardOf(c.rows.Row(item)).mu.Unlock() }
+
 // Row returns the item's row for reading, or nil if it has none.
 func (c *ItemColumn) Row(item Item) []float32 {
-	if c.items.state(item).present&c.bit == 0 {
-		return nil
+	if stored := c.rows.Made(item); stored != nil && guardOf(stored).present {
+		return stored[guardWidth:]
 	}
-	return c.rows.Row(item)
+	return nil
 }
 
-// Expect says that an item will soon be locked to read its row. It is only a hint, and needs no lock.
-func (c *ItemColumn) Expect(item Item) {
-	c.expectLock(item)
-	c.rows.Expect(item, kernel.ToRead)
-}
+// Expect says that an item's row will soon be locked and read. It is only a hint, and needs no lock.
+func (c *ItemColumn) Expect(item Item) { c.ExpectPart(item, 0, c.head) }
 
-// ExpectPart fetches only some of a row's values, and not its lock.
+// ExpectPart is Expect for only some of a row's values.
 func (c *ItemColumn) ExpectPart(item Item, from, to int) {
-	if row := c.rows.Made(item); row != nil {
-		kernel.Prefetch(row[from:to], kernel.ToRead)
+	if stored := c.rows.Made(item); stored != nil {
+		kernel.Prefetch(stored[:1], kernel.ToWrite)
+		kernel.Prefetch(stored[guardWidth:][from:to], kernel.ToRead)
 	}
 }
 
 // ExpectEdit is Expect for a row that will be changed.
-func (c *ItemColumn) ExpectEdit(item Item) {
-	c.expectLock(item)
-	c.rows.Expect(item, kernel.ToWrite)
-}
+func (c *ItemColumn) ExpectEdit(item Item) { c.rows.Expect(item, kernel.ToWrite) }
 
 // Edit returns the item's row for writing, making it if need be. Only Learn,
-// Watch and Refit may call it.
+// Watch, Refit and a task's jobs may call it.
 func (c *ItemColumn) Edit(item Item) []float32 {
-	if c.touch(item) {
-		return c.rows.Row(item)
+	stored := c.rows.Make(item)
+	if !c.touch(item, guardOf(stored)) {
+		c.spec.start(stored[guardWidth:], c.seed, c.items.Key(item))
 	}
-	row := c.rows.Make(item)
-	c.spec.start(row, c.seed, c.items.Key(item))
-	return row
+	return stored[guardWidth:]
 }
 
+func (c *ItemColumn) values(item Item) []float32 { return c.rows.Row(item)[guardWidth:] }
+
+func (c *ItemColumn) guard(item Item) *guard           { return guardOf(c.rows.Make(item)) }
+func (c *ItemColumn) made(item Item) *guard            { return guardOf(c.rows.Made(item)) }
 func (c *ItemColumn) expect(item Item)                 { c.ExpectEdit(item) }
-func (c *ItemColumn) view(item Item) table.Sparse      { return table.Sparse{Head: c.rows.Row(item)} }
-func (c *ItemColumn) put(item Item, row *table.Sparse) { copy(c.rows.Make(item), row.Head) }
+func (c *ItemColumn) view(item Item) table.Sparse      { return table.Sparse{Head: c.values(item)} }
+func (c *ItemColumn) put(item Item, row *table.Sparse) { copy(c.values(item), row.Head) }
 func (c *ItemColumn) release(Item)                     {}
 
 func (c *ItemColumn) first(item Item, row *table.Sparse) {
-	row.CopyFrom(&table.Sparse{Head: c.rows.Row(item)})
+	row.CopyFrom(&table.Sparse{Head: c.values(item)})
 	c.spec.start(row.Head, c.seed, c.items.Key(item))
 }
 
 func (c *ItemColumn) merge(item Item, base, theirs *table.Sparse) {
-	c.spec.Merge(c.rows.Row(item), base.Head, theirs.Head)
+	c.spec.Merge(c.values(item), base.Head, theirs.Head)
 }
 
 // shortRow is the most entries that are worth fetching ahead.
 const shortRow = 64
 
-// PairColumn holds a sparse row for each item. Use a row only under its item's lock.
+// PairColumn holds a sparse row for each item. Use a row only under its lock.
 type PairColumn struct {
 	*sharedColumn
 	spec Pairs
-	rows table.Pages[table.Sparse]
+	rows table.Pages[pairRow]
 }
+
+type pairRow struct {
+	guard
+	table.Sparse
+}
+
+// Lock takes the lock of the item's row. Hold one row's lock at a time.
+func (c *PairColumn) Lock(item Item) { c.guard(item).mu.Lock() }
+
+// Unlock releases the lock. The row must not be used afterwards.
+func (c *PairColumn) Unlock(item Item) { c.rows.At(item).mu.Unlock() }
 
 // Row returns the item's row for reading, or nil if it has none.
 func (c *PairColumn) Row(item Item) *table.Sparse {
-	if c.items.state(item).present&c.bit == 0 {
-		return nil
+	if row := c.rows.Made(item); row != nil && row[0].present {
+		return &row[0].Sparse
 	}
-	return c.rows.At(item)
+	return nil
 }
 
-// Expect is like [ItemColumn.Expect], for the place that says where the row is.
-func (c *PairColumn) Expect(item Item) {
-	c.expectLock(item)
-	c.rows.Expect(item, kernel.ToRead)
-}
+// Expect is like [ItemColumn.Expect], for the lock and the place that says where the row is.
+func (c *PairColumn) Expect(item Item) { c.rows.Expect(item, kernel.ToWrite) }
 
 // ExpectEntries fetches the row's head, its keys, and the values of its entries
 // from one index up to another. Call it a while after Expect.
@@ -190,23 +164,33 @@ func (c *PairColumn) expectEntries(item Item, from, to int, intent kernel.Intent
 }
 
 // Edit returns the item's row for writing, making an empty one if need be.
-// Only Learn, Watch and Refit may call it.
+// Only Learn, Watch, Refit and a task's jobs may call it.
 func (c *PairColumn) Edit(item Item) *table.Sparse {
-	if !c.touch(item) {
-		c.first(item, &c.rows.Make(item)[0])
+	row := &c.rows.Make(item)[0]
+	if !c.touch(item, &row.guard) {
+		c.first(item, &row.Sparse)
 	}
-	return c.rows.At(item)
+	return &row.Sparse
 }
 
-func (c *PairColumn) expect(item Item)                 { c.ExpectEdit(item, 0, shortRow) }
-func (c *PairColumn) view(item Item) table.Sparse      { return *c.rows.At(item) }
-func (c *PairColumn) put(item Item, row *table.Sparse) { c.rows.Make(item)[0].CopyFrom(row) }
-func (c *PairColumn) release(item Item)                { *c.rows.At(item) = table.Sparse{} }
+func (c *PairColumn) guard(item Item) *guard { return &c.rows.Make(item)[0].guard }
+
+func (c *PairColumn) made(item Item) *guard {
+	if row := c.rows.Made(item); row != nil {
+		return &row[0].guard
+	}
+	return nil
+}
+
+func (c *PairColumn) expect(item Item)                 { c.Expect(item); c.ExpectEdit(item, 0, shortRow) }
+func (c *PairColumn) view(item Item) table.Sparse      { return c.rows.At(item).Sparse }
+func (c *PairColumn) put(item Item, row *table.Sparse) { c.rows.At(item).CopyFrom(row) }
+func (c *PairColumn) release(item Item)                { c.rows.At(item).Sparse = table.Sparse{} }
 
 func (c *PairColumn) first(_ Item, row *table.Sparse) {
 	*row = table.Sparse{Head: make([]float32, c.spec.Head)}
 }
 
 func (c *PairColumn) merge(item Item, base, theirs *table.Sparse) {
-	c.spec.Merge(c.rows.At(item), base, theirs)
+	c.spec.Merge(&c.rows.At(item).Sparse, base, theirs)
 }

@@ -10,7 +10,7 @@ import (
 // Engine learns from events and answers questions about users and items. Its
 // methods may be called from any goroutine, and reads run beside learning.
 //
-// Locks are taken in the order writer, loadingItems, slots, front, a shard, the crowd, the catalogue, an item.
+// Locks are taken in the order writer, loadingItems, slots, front, a shard, the crowd, the catalogue, an item's row.
 type Engine struct {
 	opts        Options
 	model       Model
@@ -27,6 +27,10 @@ type Engine struct {
 	admitted     []admitted
 	learners     []*learner
 	queues       []queue
+	tasks        []task
+	counting     *Task[mention] // nil unless the model has tasks
+	together     bool           // the run is learned on all threads
+	crew         crew
 	expected     uint64
 	committed    Counts
 	hasCommitted bool
@@ -104,9 +108,11 @@ func New(opts Options, build func(*Schema) Model) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{opts: opts, spare: new(journal)}
+	e.queues = make([]queue, min(queuesPerThread*opts.Threads, Shards))
 	schema := &Schema{Options: opts, engine: e}
 	e.items.init(schema)
 	e.model = build(schema)
+	e.declareCounting(schema)
 	e.layout = schema.layout.String()
 	e.can.Predictor, _ = e.model.(Predictor)
 	e.can.Watcher, _ = e.model.(Watcher)
@@ -120,7 +126,6 @@ func New(opts Options, build func(*Schema) Model) (*Engine, error) {
 	for range opts.Threads {
 		e.learners = append(e.learners, &learner{engine: e})
 	}
-	e.queues = make([]queue, min(queuesPerThread*opts.Threads, Shards))
 	e.stream.clock.now = 1
 	e.stream.scale = scaleTracker{Scale: Scale{Spread: 1}, trusting: opts.Textbook}
 	e.scan.feed, e.cosines.feed = rankFeed, cosineFeed

@@ -66,49 +66,60 @@ func (e *Engine) expireItems(before int64, recent table.Bitset) (expired int64) 
 	t := &e.items
 	end := t.slots.Load()
 	for item := firstItem; item < end; item++ {
-		state := t.state(item)
-		state.mu.Lock()
+		// Only a writer changes rows, so this one may read them without their locks.
 		stats := t.stats.Row(item)
-		if t.Listing(item) == nil && state.present != 0 && (stats == nil || table.Int(stats[statSeen:]) < before && !recent.Has(item)) {
-			for _, c := range t.columns {
-				if state.present&c.bit != 0 {
-					c.touch(item)
-					c.drop(item)
-					t.journal.sever(c, item)
-				}
-			}
-			if stats != nil {
-				expired++
-			}
-			e.syncItem(item, state)
+		if t.Listing(item) != nil || stats != nil && (table.Int(stats[statSeen:]) >= before || recent.Has(item)) {
+			continue
 		}
-		state.mu.Unlock()
+		if stats != nil {
+			expired++
+		}
+		if t.dropRows(item) {
+			e.syncItem(item)
+		}
 	}
 	gone := func(item Item) bool { return !t.known(item) }
 	for _, c := range t.columns {
 		pairs, ok := c.store.(*PairColumn)
 		for item := Global; ok && item < end; item++ {
-			c.Lock(item)
 			if row := pairs.Row(item); row != nil && slices.ContainsFunc(row.Keys, gone) {
+				pairs.Lock(item)
 				pairs.Edit(item).Retain(c.width, func(i int) bool { return !gone(row.Keys[i]) })
+				pairs.Unlock(item)
 			}
-			c.Unlock(item)
 		}
 	}
 	return expired
 }
 
-// syncItem follows up a change to a locked item's rows that did not come from an event.
-func (e *Engine) syncItem(item Item, state *itemState) {
-	var born int64
-	if stats := e.items.stats.Row(item); stats != nil {
-		born = table.Int(stats[statBorn:])
+// dropRows removes all of an item's rows, and reports whether it had any.
+func (t *Items) dropRows(item Item) (had bool) {
+	for _, c := range t.columns {
+		if g := c.store.made(item); g != nil && g.present {
+			g.mu.Lock()
+			c.touch(item, g)
+			c.drop(item)
+			t.journal.sever(c, item)
+			g.mu.Unlock()
+			had = true
+		}
 	}
+	return had
+}
+
+// syncItem follows up a change to an item's rows that did not come from an event.
+func (e *Engine) syncItem(item Item) {
+	var born, events int64
+	if stats := e.items.stats.Row(item); stats != nil {
+		born, events = table.Int(stats[statBorn:]), table.Int(stats[statEvents:])
+	}
+	state := e.items.state(item)
+	state.events.Store(events)
 	if e.items.setBorn(state, born) != 0 && born == 0 {
 		e.catalog.withdrawals.Add(1)
 		e.outbox.addGoneItem(e.items.ids.Name(item))
 	}
-	e.items.announce(item, state)
+	e.items.announce(item)
 }
 
 // freeSlots lets go of the ids of expired items that nothing refers to.
@@ -133,7 +144,11 @@ func (e *Engine) freeSlots(referenced table.Bitset) {
 		if t.known(item) || referenced.Has(item) || t.ids.Name(item) == "" {
 			continue
 		}
-		t.state(item).dirty = 0
+		for _, c := range t.columns {
+			if g := c.store.made(item); g != nil {
+				g.dirtyIn = 0
+			}
+		}
 		t.ids.Remove(item)
 	}
 	t.journal.each(t, func(_ *sharedColumn, item Item, at *span) {

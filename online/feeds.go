@@ -23,13 +23,13 @@ type feeds struct {
 	changed [feedCount][]Item
 }
 
-// announce puts an item, whose lock the caller holds, in the open feeds.
-func (t *Items) announce(item Item, state *itemState) {
-	missing := t.feeds.open.Load() &^ state.announced
-	if missing == 0 {
+// announce puts an item in the open feeds. The caller holds the lock of the row that changes, or has changed it.
+func (t *Items) announce(item Item) {
+	announced, open := &t.state(item).announced, t.feeds.open.Load()
+	if open&^announced.Load() == 0 {
 		return
 	}
-	state.announced |= missing
+	missing := open &^ announced.Or(open)
 	t.feeds.mu.Lock()
 	for f := range feedCount {
 		if missing&(1<<f) != 0 {
@@ -37,13 +37,6 @@ func (t *Items) announce(item Item, state *itemState) {
 		}
 	}
 	t.feeds.mu.Unlock()
-}
-
-func (t *Items) announceUnlocked(item Item) {
-	state := t.state(item)
-	state.mu.Lock()
-	t.announce(item, state)
-	state.mu.Unlock()
 }
 
 // hasChanged reports whether a call of changed could find anything.
@@ -59,17 +52,14 @@ func (t *Items) changed(f feed, limit int, buffer []Item) []Item {
 	if t.feeds.open.Load()&(1<<f) == 0 {
 		t.feeds.open.Or(1 << f)
 		for item, end := firstItem, t.slots.Load(); item < end; item++ {
-			t.announceUnlocked(item)
+			t.announce(item)
 		}
 	}
 	t.feeds.mu.Lock()
 	buffer = takeFront(&t.feeds.changed[f], limit, buffer)
 	t.feeds.mu.Unlock()
 	for _, item := range buffer {
-		state := t.state(item)
-		state.mu.Lock()
-		state.announced &^= 1 << f
-		state.mu.Unlock()
+		t.state(item).announced.And(^uint32(1 << f))
 	}
 	return buffer
 }

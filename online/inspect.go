@@ -133,8 +133,6 @@ func (e *Engine) Item(id string) (info ItemInfo, known bool) {
 	if listing := e.items.Listing(item); listing != nil {
 		info.Listing = *listing
 	}
-	e.items.stats.Lock(item)
-	defer e.items.stats.Unlock(item)
 	info.Events, info.Eligible = e.items.Events(item), e.eligible(item, &r.at)
 	return info, e.items.known(item)
 }

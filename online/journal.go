@@ -54,7 +54,7 @@ func (j *journal) each(t *Items, visit func(c *sharedColumn, item Item, at *span
 	}
 }
 
-// save records a locked item's row, or with exists false that there was none.
+// save records a locked row, or with exists false that there was none.
 func (j *journal) save(c *sharedColumn, item Item, row *table.Sparse, exists bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -97,35 +97,24 @@ func (j *journal) severed(c *sharedColumn, item Item) bool {
 	return j.span(c, item).severed
 }
 
-// current returns the live row of a locked item.
+// current returns a locked row as it is.
 func (c *sharedColumn) current(item Item) (row table.Sparse, exists bool) {
-	if c.items.state(item).present&c.bit == 0 {
+	if !c.store.guard(item).present {
 		return row, false
 	}
 	return c.store.view(item), true
 }
 
-func (t *Items) isDirty(c *sharedColumn, state *itemState) bool {
-	return state.epoch == t.epoch && state.dirty&c.bit != 0
-}
-
-func (t *Items) markDirty(c *sharedColumn, state *itemState) {
-	if state.epoch != t.epoch {
-		state.epoch, state.dirty = t.epoch, 0
-	}
-	state.dirty |= c.bit
-}
-
-// remember saves a locked item's row ahead of its first change in this epoch.
-func (t *Items) remember(c *sharedColumn, item Item, state *itemState) {
+// remember saves a locked row ahead of its first change in this epoch.
+func (t *Items) remember(c *sharedColumn, item Item) {
 	row, exists := c.current(item)
 	t.journal.save(c, item, &row, exists)
-	t.markDirty(c, state)
+	c.store.guard(item).dirtyIn = t.epoch
 }
 
-// atCut returns a locked item's row as it was when this epoch began.
+// atCut returns a locked row as it was when this epoch began.
 func (t *Items) atCut(c *sharedColumn, item Item) (row table.Sparse, exists bool) {
-	if t.isDirty(c, t.state(item)) {
+	if c.store.guard(item).dirtyIn == t.epoch {
 		return t.journal.saved(c, item)
 	}
 	return c.current(item)
@@ -136,22 +125,22 @@ func (t *Items) reopen(old *journal) {
 	old.each(t, func(c *sharedColumn, item Item, at *span) {
 		row, exists := old.saved(c, item)
 		severed := at.severed || t.journal.severed(c, item)
-		c.Lock(item)
+		defer c.lock(item).Unlock()
 		if t.journal.save(c, item, &row, exists); severed {
 			t.journal.sever(c, item)
 		}
-		t.markDirty(c, t.state(item))
-		c.Unlock(item)
+		c.store.guard(item).dirtyIn = t.epoch
 	})
 }
 
-// adopt takes a committed row for a locked item, merging it with this engine's
+// adopt takes a committed row for an item, merging it with this engine's
 // uncommitted changes. Both theirs and base are scratch.
 func (t *Items) adopt(c *sharedColumn, item Item, theirs *table.Sparse, exists bool, base *table.Sparse) {
-	state := t.state(item)
-	mine := false
-	if t.isDirty(c, state) {
-		if mine = state.present&c.bit != 0; mine && exists {
+	g, mine := c.store.guard(item), false
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.dirtyIn == t.epoch {
+		if mine = g.present; mine && exists {
 			if saved, had := t.journal.saved(c, item); had && !t.journal.severed(c, item) {
 				base.CopyFrom(&saved)
 			} else {
@@ -165,15 +154,8 @@ func (t *Items) adopt(c *sharedColumn, item Item, theirs *table.Sparse, exists b
 		c.store.merge(item, base, theirs)
 	case exists:
 		c.store.put(item, theirs)
-		state.present |= c.bit
+		g.present = true
 	case !mine:
 		c.drop(item)
-	}
-}
-
-func (c *sharedColumn) drop(item Item) {
-	if state := c.items.state(item); state.present&c.bit != 0 {
-		c.store.release(item)
-		state.present &^= c.bit
 	}
 }

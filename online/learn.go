@@ -1,6 +1,9 @@
 package online
 
-import "example.com/freshet/online/table"
+import (
+	"example.com/freshet/online/internal/kernel"
+	"example.com/freshet/online/table"
+)
 
 const (
 	// maxAdmitted bounds a run of events that are learned together.
@@ -64,6 +67,7 @@ func (e *Engine) admit(events []Event) (n int, barrier bool) {
 		if i%admitAhead == 0 && e.items.ids.Large() {
 			e.expectItems(events[i:min(i+admitAhead, len(events))])
 		}
+		kernel.PrefetchAt(events, i+writeAhead, kernel.ToRead)
 		ev := &events[i]
 		switch {
 		case !ev.valid():
@@ -114,6 +118,7 @@ func (e *Engine) admitInteraction(ev *Event) {
 	s.observeTime(ev.Time, userHash)
 	a.item, a.now, a.scale, a.pooled = e.items.add(ev.Item), s.clock.now, s.scale.Scale, s.pool.added
 	s.pool.offer(a.item, userHash, a.seq)
+	kernel.PrefetchAt(e.admitted, len(e.admitted)+writeAhead, kernel.ToWrite)
 	e.admitted = append(e.admitted, a)
 }
 
@@ -140,7 +145,7 @@ func (l *learner) learn(a *admitted) {
 	u.Glance++
 	*step = Step{
 		Item: a.item, Weight: ev.strength(), Trust: 1, Before: a.before,
-		Seq: a.seq, Rand: NewRand(e.opts.Seed, a.seq), pool: &e.stream.pool, pooled: a.pooled,
+		Seq: a.seq, Rand: NewRand(e.opts.Seed, a.seq), learner: l, pool: &e.stream.pool, pooled: a.pooled,
 	}
 	if ev.User == "" {
 		if e.can.Watcher != nil {
@@ -154,9 +159,7 @@ func (l *learner) learn(a *admitted) {
 		l.learnForUser(ev)
 		s.mu.Unlock()
 	}
-	if e.items.count(a.item, a.now, step.Weight) {
-		e.catalog.noteTried(&e.items, a.item)
-	}
+	e.countEvent(step, a.now)
 }
 
 // learnForUser shows the step to the model, then adds it to the locked user's history.

@@ -2,9 +2,10 @@ package online
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sys/cpu"
+
+	"example.com/freshet/online/internal/kernel"
 )
 
 const (
@@ -15,24 +16,29 @@ const (
 	// A run is cut into this many queues for each thread. Threads take them as
 	// they come free, so one that starts late does not hold up the rest.
 	queuesPerThread = 12
+	// A lone thread catches up after so many events, while their jobs are still in its cache.
+	pileSize = 256
 )
 
 // queue holds a run's events for some of the shards.
 type queue struct {
 	events []upcoming
-	taken  atomic.Bool
+	// learning is done when its piles of jobs are complete.
+	learning sync.WaitGroup
 }
 
 // learner is one thread's working memory.
 type learner struct {
-	engine *Engine
-	user   User
-	next   User
-	step   Step
-	nobody userState
-	stale  []staleUser
-	tally  Quality
-	_      cpu.CacheLinePad
+	engine  *Engine
+	queue   int // the one that it is learning
+	user    User
+	next    User
+	step    Step
+	nobody  userState
+	scratch Scratch // for jobs
+	stale   []staleUser
+	tally   Quality
+	_       cpu.CacheLinePad
 }
 
 // ExpectEvents says that the stream will have at least this many events. A long
@@ -46,7 +52,8 @@ func (e *Engine) ExpectEvents(n uint64) {
 // learnAdmitted learns the admitted events, each user's in order.
 func (e *Engine) learnAdmitted() {
 	run, learners, queues := e.admitted, e.learners, e.queues
-	if len(learners) == 1 || len(run) < minParallelRun || max(run[0].seq, e.expected) < minParallelEvents {
+	e.together = len(learners) > 1 && len(run) >= minParallelRun && max(run[0].seq, e.expected) >= minParallelEvents
+	if !e.together {
 		learners, queues = learners[:1], queues[:1]
 	}
 	for i := range queues {
@@ -54,48 +61,32 @@ func (e *Engine) learnAdmitted() {
 	}
 	for i := range run {
 		q := &queues[int(run[i].shard)*len(queues)/Shards]
+		kernel.PrefetchAt(q.events, len(q.events)+writeAhead, kernel.ToWrite)
 		q.events = append(q.events, upcoming{admitted: &run[i]})
 	}
-	if len(learners) == 1 {
-		learners[0].learnQueue(queues[0].events)
-		return
+	if e.together {
+		e.learnTogether()
+	} else {
+		learners[0].learnQueue(0)
+		learners[0].catchUp()
 	}
-	for i := range queues {
-		queues[i].taken.Store(false)
-	}
-	var group sync.WaitGroup
-	for i := 1; i < len(learners); i++ {
-		group.Go(func() { e.learnShare(i) })
-	}
-	e.learnShare(0)
-	group.Wait()
-}
-
-// learnShare takes one thread's own queues, so that its users stay in its
-// core's cache from run to run, and then what is left of the others', from their far ends.
-func (e *Engine) learnShare(thread int) {
-	n := len(e.queues)
-	first, end := thread*n/len(e.learners), (thread+1)*n/len(e.learners)
-	take := func(q *queue) {
-		if !q.taken.Swap(true) {
-			e.learners[thread].learnQueue(q.events)
+	// Only now would a list show all that the events taught.
+	for _, l := range learners {
+		if e.outbox.listSize != 0 {
+			e.outbox.add(l.stale, l.tally)
+			l.stale, l.tally = l.stale[:0], Quality{}
 		}
 	}
-	for i := first; i < end; i++ {
-		take(&e.queues[i])
-	}
-	for i := first - 1 + n; i >= end; i-- {
-		take(&e.queues[i%n])
-	}
 }
 
-func (l *learner) learnQueue(queue []upcoming) {
-	for i := range queue {
-		l.lookAhead(queue[i:])
-		l.learn(queue[i].admitted)
-	}
-	if l.engine.outbox.listSize != 0 {
-		l.engine.outbox.add(l.stale, l.tally)
-		l.stale, l.tally = l.stale[:0], Quality{}
+func (l *learner) learnQueue(number int) {
+	l.queue = number
+	events := l.engine.queues[number].events
+	for i := range events {
+		l.lookAhead(events[i:])
+		l.learn(events[i].admitted)
+		if (i+1)%pileSize == 0 && !l.engine.together {
+			l.catchUp()
+		}
 	}
 }

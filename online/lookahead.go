@@ -13,6 +13,9 @@ type upcoming struct {
 	slot  uint32
 }
 
+// writeAhead is how far ahead a run's buffers are fetched. Another core has mostly had them last.
+const writeAhead = 16
+
 // admitAhead is the number of events whose items' ids are fetched together.
 const admitAhead = 32
 
@@ -56,7 +59,7 @@ func (l *learner) lookAhead(next []upcoming) {
 	if len(next) < 2 {
 		return
 	}
-	l.engine.items.stats.ExpectEdit(next[1].item)
+	l.engine.expectCount(next[1].item)
 	if x := &next[1]; x.found {
 		l.next.point(&shards[x.shard], x.slot, x.userKey)
 		l.next.Expect(x.item)

@@ -90,7 +90,7 @@ func (e *Engine) retireAged() {
 	}
 	for item := range e.items.all {
 		if was, is := e.eligible(item, &c.aged), e.eligible(item, &at); was != is {
-			e.items.announceUnlocked(item)
+			e.items.announce(item)
 			c.withdrawals.Add(1)
 		}
 	}

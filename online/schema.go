@@ -65,7 +65,7 @@ func (s *Schema) ItemColumn(spec Column) *ItemColumn {
 	}
 	c := &ItemColumn{spec: spec}
 	c.sharedColumn = s.shared(c, spec.Name, spec.Watched, spec.Width, 0)
-	c.rows.Init(spec.Width, itemPageShift)
+	c.rows.Init(guardWidth+spec.Width, itemPageShift)
 	return c
 }
 

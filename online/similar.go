@@ -80,9 +80,7 @@ func (r *ranker) finishSimilar(j *job, item Item) {
 // leanOnTags mixes tag overlap into the scores, the more the fewer events the item has had.
 func (r *ranker) leanOnTags(item Item, j *job, scores []float32) {
 	e := r.engine
-	e.items.stats.Lock(item)
 	share := similarEvenAt / float32(similarEvenAt+e.items.Events(item))
-	e.items.stats.Unlock(item)
 	for i, other := range j.items {
 		scores[i] = (1-share)*max(scores[i], 0) + share*tagOverlap(e.tagsOf(item), e.tagsOf(other))
 	}

@@ -25,7 +25,7 @@ type User struct {
 	shard   *shard // nil for a user who is not stored
 	slot    uint32
 	key     uint64
-	scratch []float32
+	scratch Scratch
 }
 
 // History returns the user's distinct items, in the order of first interaction.
@@ -71,16 +71,7 @@ func (u *User) Notes() []float32 {
 }
 
 // Scratch returns n zeros to work in, valid for as long as the user is.
-func (u *User) Scratch(n int) []float32 {
-	used := len(u.scratch)
-	if used+n > cap(u.scratch) {
-		u.scratch, used = make([]float32, 0, 2*(cap(u.scratch)+n)), 0
-	}
-	u.scratch = u.scratch[:used+n]
-	values := u.scratch[used : used+n : used+n]
-	clear(values)
-	return values
-}
+func (u *User) Scratch(n int) []float32 { return u.scratch.Zeros(n) }
 
 func (u *User) had(item Item) bool {
 	i := u.Find(item)
@@ -88,13 +79,15 @@ func (u *User) had(item Item) bool {
 }
 
 func (u *User) point(s *shard, slot uint32, key uint64) {
-	u.state, u.shard, u.slot, u.key, u.scratch = s.states.At(slot), s, slot, key, u.scratch[:0]
+	u.state, u.shard, u.slot, u.key = s.states.At(slot), s, slot, key
+	u.scratch.reset()
 	u.Visit++
 }
 
 // pointAtNobody makes u a user who is not stored, with state as their history.
 func (u *User) pointAtNobody(state *userState) {
-	u.state, u.shard, u.key, u.scratch = state, nil, 0, u.scratch[:0]
+	u.state, u.shard, u.key = state, nil, 0
+	u.scratch.reset()
 	u.Visit++
 }
 
@@ -125,8 +118,9 @@ type Step struct {
 	// Rand depends only on the seed and Seq.
 	Rand Rand
 
-	pool   *pool
-	pooled uint64
+	learner *learner
+	pool    *pool
+	pooled  uint64
 }
 
 // Draw returns the item of a random recent event, so that items come up in

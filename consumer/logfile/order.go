@@ -38,6 +38,7 @@ func newPass(l *Log) *pass {
 func (p *pass) newBatch() []online.Event {
 	select {
 	case batch := <-p.spare:
+		clear(batch) // This takes it from the learners' caches in one go, which is quicker than event by event.
 		return batch[:0]
 	default:
 		return make([]online.Event, 0, batchEvents)

@@ -32,16 +32,22 @@ type audience = [audienceWidth]float32
 // noAudience is what an item starts from, with the weight of two events.
 var noAudience = audience{opener: 0.3, stage: 1.5, heard: 2}
 
-func newAudiences(s *online.Schema) *online.ItemColumn {
-	return s.ItemColumn(online.Column{
+func (m *Model) declareAudiences(s *online.Schema) {
+	m.audiences = s.ItemColumn(online.Column{
 		Name: "blend audience", Width: audienceWidth, Merge: table.Mean,
 		Init: func(row []float32, _ online.Rand) { copy(row, noAudience[:]) },
 	})
+	m.hearing = online.NewTask(s, online.Routine[member]{Expect: func(x *member) { m.audiences.ExpectEdit(x.item) }, Do: m.hear})
 }
 
-// learnAudience also returns the number of the item's earlier events, which is under the same lock.
-func (m *Model) learnAudience(u *online.User, s *online.Step) (events int64) {
-	event := audience{stage: kernel.Log(float32(1 + len(u.History())))}
+// member is one event's part in an item's audience. Its own weight is where the row has heard.
+type member struct {
+	item  online.Item
+	event audience
+}
+
+func (m *Model) learnAudience(u *online.User, s *online.Step) {
+	event := audience{stage: kernel.Log(float32(1 + len(u.History()))), heard: min(abs(s.Weight), 1)}
 	if u.Events() == 0 || s.Gap > visitGap || s.Gap == 0 && u.Idle() > visitGap {
 		event[opener] = 1
 	}
@@ -51,26 +57,29 @@ func (m *Model) learnAudience(u *online.User, s *online.Step) (events int64) {
 	case s.Rated:
 		event[approval] = min(max((s.Rating-u.Scale.Mean)/u.Scale.Spread, 2*dislikeApproval), -2*dislikeApproval)
 	}
-	weight := min(max(s.Weight, -s.Weight), 1)
-	m.audiences.Lock(s.Item)
-	row := (*audience)(m.audiences.Edit(s.Item))
-	if row[heard] == noAudience[heard] {
-		row[stage] = event[stage]
-	}
-	row[heard] = min(row[heard]+weight, audienceMemory)
-	step := weight / row[heard]
-	for i := range heard {
-		row[i] += step * (event[i] - row[i])
-	}
-	events = m.items.Events(s.Item)
-	m.audiences.Unlock(s.Item)
-	return events
+	*m.hearing.Add(s) = member{s.Item, event}
 }
 
-// audienceOf returns an item's row for reading. The caller holds the item's lock.
-func (m *Model) audienceOf(item online.Item) *audience {
-	if row := m.audiences.Row(item); row != nil {
-		return (*audience)(row)
+func (m *Model) hear(x *member, _ *online.Scratch) {
+	m.audiences.Lock(x.item)
+	row := (*audience)(m.audiences.Edit(x.item))
+	if row[heard] == noAudience[heard] {
+		row[stage] = x.event[stage]
 	}
-	return &noAudience
+	row[heard] = min(row[heard]+x.event[heard], audienceMemory)
+	step := x.event[heard] / row[heard]
+	for i := range heard {
+		row[i] += step * (x.event[i] - row[i])
+	}
+	m.audiences.Unlock(x.item)
+}
+
+func (m *Model) audienceOf(item online.Item) audience {
+	a := noAudience
+	m.audiences.Lock(item)
+	if row := m.audiences.Row(item); row != nil {
+		a = audience(row)
+	}
+	m.audiences.Unlock(item)
+	return a
 }

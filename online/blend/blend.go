@@ -30,17 +30,20 @@ type Model struct {
 	factors   *rank.Model
 	ratings   *factor.Model
 	audiences *online.ItemColumn
+	hearing   *online.Task[member]
 	weights   weights
 }
 
 // New returns the model.
 func New(s *online.Schema) online.Model {
 	trends := trending.Embed(s)
-	return &Model{
+	m := &Model{
 		k: s.Options.Factors, items: s.Items(),
 		trends: trends, neighbors: covisit.NewRows(s), factors: rank.Embed(s, trends), ratings: factor.EmbedSVDPP(s),
-		audiences: newAudiences(s), weights: newWeights(s),
 	}
+	m.declareAudiences(s)
+	m.weights = newWeights(s)
+	return m
 }
 
 // Watch counts an anonymous event towards the trends.

@@ -96,13 +96,10 @@ func (m *Model) deal(u *online.User, d *deck, items []online.Item, buffer []uint
 func (m *Model) readCard(u *online.User, d *deck, item online.Item, number int) {
 	c, logs := &d.cards[number], d.logs(uint32(number))
 	counts := (*[trending.Lanes]float32)(logs[:])
-	m.audiences.Lock(item)
 	m.trends.Counts(u, item, counts)
-	q, bias := m.factors.Target(item)
-	copy(d.targets[number*m.k:], q)
+	c.bias, _ = m.factors.CopyTarget(item, d.targets[number*m.k:])
 	a := m.audienceOf(item)
-	c.bias, logs[logOpener], c.stage, c.approval = bias, a[opener]+smallOpener, a[stage], a[approval]
-	m.audiences.Unlock(item)
+	logs[logOpener], c.stage, c.approval = a[opener]+smallOpener, a[stage], a[approval]
 
 	for lane := range counts {
 		counts[lane] += smallCount
@@ -125,9 +122,7 @@ func (m *Model) dealRated(d *deck, numbers []uint32) {
 	for _, number := range numbers {
 		if c, item := &d.cards[number], d.places.Slots[number]; !c.hasRated {
 			c.hasRated = true
-			m.audiences.Lock(item)
-			copy(d.rated[int(number)*m.k:], m.ratings.Rated(item))
-			m.audiences.Unlock(item)
+			m.ratings.CopyRated(item, d.rated[int(number)*m.k:])
 		}
 	}
 }

@@ -13,9 +13,7 @@ type lacking struct {
 }
 
 func (m lacking) Learn(u *online.User, s *online.Step) {
-	m.audiences.Lock(s.Item)
 	events := m.items.Events(s.Item)
-	m.audiences.Unlock(s.Item)
 	if m.part != "weights" {
 		m.learnWeights(u, s)
 	}

@@ -27,20 +27,15 @@ const (
 	leastWindowBudget = 200
 )
 
-// Expect fetches the rows that the parts will change, so that their cache misses overlap.
-func (m *Model) Expect(u *online.User, item online.Item) {
-	m.audiences.ExpectEdit(item)
-	m.neighbors.Expect(u, item)
-	m.factors.Expect(u, item) // and the trends
-	m.ratings.Expect(u, item)
-}
+// Expect is for the one part that has no task.
+func (m *Model) Expect(u *online.User, item online.Item) { m.ratings.Expect(u, item) }
 
 // Learn teaches the weights first, while the parts do not know the event yet, and then each part.
 func (m *Model) Learn(u *online.User, s *online.Step) {
 	m.learnWeights(u, s)
 	m.trends.Learn(u, s)
-	events := m.learnAudience(u, s)
-	m.neighbors.ExpectEntries(u, s, window(events, s.Seq))
+	m.learnAudience(u, s)
+	events := m.items.Events(s.Item)
 	m.ratings.Learn(u, s)
 	m.factors.Factors.Learn(u, s, draws(events, s.Seq))
 	m.neighbors.Learn(u, s, window(events, s.Seq))
@@ -74,6 +69,7 @@ func (m *Model) learnWeights(u *online.User, s *online.Step) {
 	if !isLesson(u, s) {
 		return
 	}
+	s.CatchUp()
 	// A list cannot know how long it will be until the next event, so neither may a lesson.
 	defer func(now int64) { u.Now = now }(u.Now)
 	u.Now = s.Before

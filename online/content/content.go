@@ -45,7 +45,7 @@ func (m *model) Score(u *online.User, items []online.Item, out []float32) {
 
 // popularity is just enough to order the items that have the same features.
 func (m *model) popularity(u *online.User, item online.Item) float32 {
-	events := float32(m.items.CountEvents(item))
+	events := float32(m.items.Events(item))
 	return 1e-3 * u.Scale.Spread * events / (events + 100)
 }
 

@@ -22,20 +22,15 @@ type Model struct {
 // mix is the fixed weight of each kind of vote. The blend learns its own.
 var mix = Votes{Next: 0.2, After: 0.25, Before: 0.15, Lately: 0.15, Around: 0.1, Onward: 0.05, Against: -1}
 
-const (
-	trendShare = 0.1
-	// window is the number of earlier items that an event is paired with.
-	window = 8
-)
+const trendShare = 0.1
 
 // New returns the model.
 func New(s *online.Schema) online.Model { return &Model{NewRows(s), trending.Embed(s)} }
 
 // Learn counts an event.
 func (m *Model) Learn(u *online.User, s *online.Step) {
-	m.ExpectEntries(u, s, window)
 	m.trends.Learn(u, s)
-	m.Rows.Learn(u, s, window)
+	m.Rows.Learn(u, s, MaxWindow)
 }
 
 // Watch counts an anonymous event towards the trends.

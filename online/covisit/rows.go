@@ -49,40 +49,50 @@ const (
 )
 
 // Rows holds a bounded row of neighbours for each item.
-type Rows struct{ column *online.PairColumn }
+type Rows struct {
+	column  *online.PairColumn
+	pairing *online.Task[pairs]
+}
 
 // NewRows declares the rows, for use inside a model that passes on Learn.
 func NewRows(s *online.Schema) *Rows {
-	return &Rows{s.PairColumn(online.Pairs{Name: "covisit", Head: headWidth, Width: lanes, Merge: merge, Watched: true})}
+	r := &Rows{column: s.PairColumn(online.Pairs{Name: "covisit", Head: headWidth, Width: lanes, Merge: merge, Watched: true})}
+	r.pairing = online.NewTask(s, online.Routine[pairs]{Expect: r.expectRows, ExpectMore: r.expectEntries, Do: r.countPairs})
+	return r
 }
 
-// expected is the number of the user's latest items whose rows nearly every event changes.
-const expected = 2
-
-// Expect starts fetching the rows that Learn will change.
-func (r *Rows) Expect(u *online.User, item online.Item) {
-	r.column.Expect(item)
-	for _, index := range u.Recent()[:min(len(u.Recent()), expected)] {
-		r.column.Expect(u.History()[index].Item)
+// pairs are those that one event makes: of its item with each of the first n earlier ones.
+type pairs struct {
+	seq     uint64
+	item    online.Item
+	n       uint32
+	earlier [MaxWindow]struct {
+		item   online.Item
+		weight float32
 	}
 }
 
-// ExpectEntries goes on where Expect left off, for a window of so many pairs, down
-// to the entries that a new neighbour would contest. Call it a while before Learn.
-func (r *Rows) ExpectEntries(u *online.User, s *online.Step, window int) {
-	for i, index := range u.Recent()[:min(len(u.Recent()), window)] {
-		item := u.History()[index].Item
-		if i >= expected {
-			r.column.Expect(item)
-		}
-		from, to := table.Contested(rowLimit, luck(s, i))
-		r.column.ExpectEdit(item, from, to)
-		r.column.ExpectEdit(s.Item, from, to)
+// MaxWindow is the most earlier items that an event is paired with.
+const MaxWindow = 8
+
+// luck is that of the ith pair. It can be known ahead, unlike a draw.
+func (p *pairs) luck(i int) uint64 { return table.Mix(p.seq*online.RecentItems + uint64(i)) }
+
+func (r *Rows) expectRows(p *pairs) {
+	r.column.Expect(p.item)
+	for _, e := range p.earlier[:p.n] {
+		r.column.Expect(e.item)
 	}
 }
 
-// luck is that of an event's ith pair. It can be known ahead, unlike a draw.
-func luck(s *online.Step, i int) uint64 { return table.Mix(s.Seq*online.RecentItems + uint64(i)) }
+// expectEntries fetches the entries that a new neighbour would contest.
+func (r *Rows) expectEntries(p *pairs) {
+	for i, e := range p.earlier[:p.n] {
+		from, to := table.Contested(rowLimit, p.luck(i))
+		r.column.ExpectEdit(e.item, from, to)
+		r.column.ExpectEdit(p.item, from, to)
+	}
+}
 
 // Learn pairs the event's item with the user's latest ones, in both directions.
 // window is how many, up to [online.RecentItems].
@@ -92,10 +102,7 @@ func (r *Rows) Learn(u *online.User, s *online.Step, window int) {
 	if len(recent) == 0 || s.Weight < faint || history[recent[0]].Item == s.Item && s.Weight <= 1 {
 		return
 	}
-	var earlier [online.RecentItems]struct {
-		item   online.Item
-		weight float32
-	}
+	p := r.pairing.Add(s)
 	n, weight, latest := 0, min(s.Weight, maxWeight), history[recent[0]].Time()
 	for _, index := range recent {
 		entry := &history[index]
@@ -106,19 +113,23 @@ func (r *Rows) Learn(u *online.User, s *online.Step, window int) {
 		if latest+s.Gap-entry.Time() > visitGap {
 			pair *= newVisitShare
 		}
-		earlier[n].item, earlier[n].weight = entry.Item, pair
+		p.earlier[n].item, p.earlier[n].weight = entry.Item, pair
 		weight *= windowFade
 		if n++; n == window {
 			break
 		}
 	}
-	if n == 0 {
+	p.seq, p.item, p.n = s.Seq, s.Item, uint32(n)
+}
+
+func (r *Rows) countPairs(p *pairs, _ *online.Scratch) {
+	if p.n == 0 {
 		return
 	}
-	for i, e := range earlier[:n] {
+	for i, e := range p.earlier[:p.n] {
 		r.column.Lock(e.item)
 		row := r.column.Edit(e.item)
-		entry, totals := open(row, s.Item, luck(s, i))
+		entry, totals := open(row, p.item, p.luck(i))
 		entry[after] += e.weight
 		totals[after] += e.weight
 		entry[lately] += e.weight
@@ -129,14 +140,14 @@ func (r *Rows) Learn(u *online.User, s *online.Step, window int) {
 		}
 		r.column.Unlock(e.item)
 	}
-	r.column.Lock(s.Item)
-	row := r.column.Edit(s.Item)
-	for i, e := range earlier[:n] {
-		entry, totals := open(row, e.item, luck(s, i))
+	r.column.Lock(p.item)
+	row := r.column.Edit(p.item)
+	for i, e := range p.earlier[:p.n] {
+		entry, totals := open(row, e.item, p.luck(i))
 		entry[before] += e.weight
 		totals[before] += e.weight
 	}
-	r.column.Unlock(s.Item)
+	r.column.Unlock(p.item)
 }
 
 // open returns a neighbour's counts and the row's totals, ready to be added to.

@@ -128,12 +128,13 @@ func (m *Model) ExpectRated(item online.Item) {
 	m.items.ExpectPart(item, m.itemScalars, m.itemScalars+width[itemState]())
 }
 
-// Rated returns q_i, or nil if nobody has rated the item. The caller holds the item's lock.
-func (m *Model) Rated(item online.Item) []float32 {
+// CopyRated copies q_i, if anybody has rated the item.
+func (m *Model) CopyRated(item online.Item, vector []float32) {
+	m.items.Lock(item)
 	if row := m.ratedRow(item); row != nil {
-		return m.vector(row, itemQ)
+		copy(vector, m.vector(row, itemQ))
 	}
-	return nil
+	m.items.Unlock(item)
 }
 
 const (
@@ -153,7 +154,8 @@ func (m *Model) addFirstRatings(u *online.User, taste []float32) {
 		}
 		lean := (u.Scale.Tame(entry.Rating) - u.Scale.Mean) / u.Scale.Spread / float32(2*u.Ratings())
 		m.items.Lock(entry.Item)
-		if q := m.Rated(entry.Item); q != nil {
+		if row := m.ratedRow(entry.Item); row != nil {
+			q := m.vector(row, itemQ)
 			kernel.Axpy(lean/(kernel.Dot(q, q)+shortVector), q, taste)
 		}
 		m.items.Unlock(entry.Item)

@@ -127,7 +127,7 @@ func (b *base) score(u *online.User, items []online.Item, out []float32) {
 	case onlyClicks(u.Scale):
 		for i, item := range items {
 			// Just enough to order the items that no neighbour speaks for.
-			events := float32(b.items.CountEvents(item))
+			events := float32(b.items.Events(item))
 			out[i] = 1e-4 * events / (events + 100)
 		}
 	case b.textbook:

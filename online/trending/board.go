@@ -86,8 +86,9 @@ func (m *Model) Leaders(l *Leaders) {
 	}
 }
 
-// post shows the board one event that stands for so many. before is its item's counts without it.
-func (m *Model) post(now int64, s *online.Step, before *[Lanes]float32, weight, standsFor float32) {
+// post shows the board a sampled event. before is its item's counts without it.
+func (m *Model) post(v *visit, before *[Lanes]float32) {
+	now, weight := v.now, v.weight
 	m.board.Lock(online.Global)
 	defer m.board.Unlock(online.Global)
 	board := m.board.Edit(online.Global)
@@ -103,15 +104,15 @@ func (m *Model) post(now int64, s *online.Step, before *[Lanes]float32, weight, 
 	if now-table.Int(board.Head) >= restampAfter {
 		fadeEntries(board, now)
 	}
-	add(board.Head, now, weight*standsFor)
+	add(board.Head, now, weight*v.standsFor)
 
 	boosts := fade(table.Int(board.Head)-now, new(padded))
 	var entry []float32
-	if at := kernel.Find(board.Keys, s.Item); at >= 0 {
+	if at := kernel.Find(board.Keys, v.item); at >= 0 {
 		entry = board.Values[at*Lanes:]
 	} else {
 		units := leadUnits(board.Head)
-		entry = board.Place(s.Item, Lanes, boardSize, s.Rand.Uint64(), func(values []float32) (weakest int) {
+		entry = board.Place(v.item, Lanes, boardSize, v.luck, func(values []float32) (weakest int) {
 			least := lead(&units, values)
 			for i := 1; i < len(values)/Lanes; i++ {
 				if l := lead(&units, values[i*Lanes:]); l < least {

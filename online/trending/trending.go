@@ -22,8 +22,9 @@ const maxWeight = 1000
 // months. An event costs O(1). Dislikes are not counted, anonymous events are,
 // and every user gets the same order. Items are alike when their shares are.
 type Model struct {
-	tallies *online.ItemColumn
-	board   *online.PairColumn
+	tallies  *online.ItemColumn
+	board    *online.PairColumn
+	counting *online.Task[visit]
 }
 
 // New returns the model.
@@ -31,10 +32,22 @@ func New(s *online.Schema) online.Model { return Embed(s) }
 
 // Embed is [New] for use inside another model, which passes on Learn and Watch.
 func Embed(s *online.Schema) *Model {
-	return &Model{
+	m := &Model{
 		tallies: s.ItemColumn(online.Column{Name: "trending counts", Width: tallyWidth, Merge: mergeTally, Watched: true}),
 		board:   s.PairColumn(online.Pairs{Name: "trending board", Head: boardHead, Width: Lanes, Merge: mergeBoard}),
 	}
+	m.counting = online.NewTask(s, online.Routine[visit]{Expect: func(v *visit) { m.tallies.ExpectEdit(v.item) }, Do: m.count})
+	return m
+}
+
+// visit is an event that is to be counted.
+type visit struct {
+	now    int64
+	luck   uint64
+	item   online.Item
+	weight float32
+	// standsFor is the number of events that it stands for on the board, or 0 if it does not go there.
+	standsFor float32
 }
 
 // Learn counts an event.
@@ -42,26 +55,29 @@ func (m *Model) Learn(u *online.User, s *online.Step) {
 	if s.Weight < faint {
 		return
 	}
-	weight, standsFor := min(s.Weight, maxWeight), 1
+	v, oneIn := m.counting.Add(s), 1
+	*v = visit{now: clock(u), item: s.Item, weight: min(s.Weight, maxWeight)}
 	if s.Seq >= boardEveryEvent {
-		standsFor = boardSampling
+		oneIn = boardSampling
 	}
-	sampled := s.Rand.IntN(standsFor) == 0
-	var before [Lanes]float32
-	m.tallies.Lock(s.Item)
-	tally := m.tallies.Edit(s.Item)
-	if sampled {
-		countsAt(tally, clock(u), &before)
-	}
-	add(tally, clock(u), weight)
-	m.tallies.Unlock(s.Item)
-	if sampled {
-		m.post(clock(u), s, &before, weight, float32(standsFor))
+	if s.Rand.IntN(oneIn) == 0 {
+		v.standsFor, v.luck = float32(oneIn), s.Rand.Uint64()
 	}
 }
 
-// Expect fetches the row that Learn will change.
-func (m *Model) Expect(_ *online.User, item online.Item) { m.tallies.ExpectEdit(item) }
+func (m *Model) count(v *visit, _ *online.Scratch) {
+	var before [Lanes]float32
+	m.tallies.Lock(v.item)
+	tally := m.tallies.Edit(v.item)
+	if v.standsFor > 0 {
+		countsAt(tally, v.now, &before)
+	}
+	add(tally, v.now, v.weight)
+	m.tallies.Unlock(v.item)
+	if v.standsFor > 0 {
+		m.post(v, &before)
+	}
+}
 
 // ExpectCounts says that Counts will soon be asked for an item.
 func (m *Model) ExpectCounts(item online.Item) { m.tallies.Expect(item) }
@@ -69,11 +85,13 @@ func (m *Model) ExpectCounts(item online.Item) { m.tallies.Expect(item) }
 // Watch counts an anonymous event.
 func (m *Model) Watch(u *online.User, s *online.Step) { m.Learn(u, s) }
 
-// Counts writes an item's present counts over zeros. The caller holds the item's lock.
+// Counts writes an item's present counts over zeros.
 func (m *Model) Counts(u *online.User, item online.Item, counts *[Lanes]float32) {
+	m.tallies.Lock(item)
 	if tally := m.tallies.Row(item); tally != nil {
 		countsAt(tally, max(clock(u), table.Int(tally)), counts)
 	}
+	m.tallies.Unlock(item)
 }
 
 // Standing is the logarithm of an item's count over about a month, plus a term
@@ -90,9 +108,7 @@ func (m *Model) Standing(item online.Item) float32 {
 }
 
 func (m *Model) counts(u *online.User, item online.Item) (counts [Lanes]float32) {
-	m.tallies.Lock(item)
 	m.Counts(u, item, &counts)
-	m.tallies.Unlock(item)
 	return counts
 }
 

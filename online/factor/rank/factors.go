@@ -42,6 +42,7 @@ type Factors struct {
 	users    *online.UserColumn // p_u
 	targets  *online.ItemColumn // q_i and b_i
 	implicit *online.ItemColumn // y_j
+	stepping *online.Task[choice]
 }
 
 // NewFactors declares the factors, for use inside a model that passes on Learn.
@@ -56,6 +57,7 @@ func NewFactors(s *online.Schema) *Factors {
 		Merge: table.Fields(vector, squares, table.Field{Width: 1, Merge: table.Step}, squares),
 	})
 	f.implicit = s.ItemColumn(online.Column{Name: "rank implicit", Width: k + 1, Merge: table.Fields(vector, squares)})
+	f.stepping = online.NewTask(s, online.Routine[choice]{Expect: f.expect, Do: f.step})
 	return f
 }
 

@@ -60,6 +60,7 @@ func (c *checker) Learn(u *online.User, s *online.Step) {
 		c.Factors.Learn(u, s, draws)
 		return
 	}
+	s.CatchUp()
 	const h = 1.0 / 128
 	parameters := c.Parameters(u, items)
 	before, gradients := make([][]float32, len(parameters)), make([][]float64, len(parameters))
@@ -74,6 +75,7 @@ func (c *checker) Learn(u *online.User, s *online.Step) {
 		}
 	}
 	c.Factors.Learn(u, s, draws)
+	s.CatchUp()
 	for i, p := range parameters {
 		for f, want := range gradients[i] {
 			if got := float64((p.Values[f] - before[i][f]) / p.Step()); math.Abs(got-want) > 2e-4 {

@@ -17,57 +17,74 @@ type lesson struct {
 	weight float32
 }
 
-// maxDraws is the most negatives that fit without allocating.
-const maxDraws = 32
+// MaxDraws is the most negatives that an event is set against.
+const MaxDraws = 16
 
-// Expect fetches the rows that every step reads.
-func (f *Factors) Expect(u *online.User, item online.Item) {
-	f.targets.ExpectEdit(item)
-	for _, index := range u.Recent()[:min(len(u.Recent()), contextSize/2)] {
-		f.implicit.ExpectEdit(u.History()[index].Item)
-	}
+// choice is an event, with all that its step needs of the user.
+type choice struct {
+	own                       online.UserRow
+	item                      online.Item
+	weight                    float32
+	draws, sources, negatives uint8
+	// others are the sources and then the negatives.
+	others [contextSize + MaxDraws]source
 }
+
+func (c *choice) from() []source    { return c.others[:c.sources] }
+func (c *choice) against() []source { return c.others[c.sources:][:c.negatives] }
 
 // Learn takes a step towards telling the event's item from so many popular items,
 // drawn at random. A dislike is learned as one more negative, of the same weight as all the draws.
 func (f *Factors) Learn(u *online.User, s *online.Step, draws int) {
-	// The older sources weigh little, so a cheap step, with few draws, reads fewer of them and moves fewer still.
-	var room [online.RecentItems]source
-	from := sources(u, s.Item, min(max(draws, contextSize/2), contextSize), room[:0])
-	if len(from) == 0 {
+	if recent := u.Recent(); len(recent) == 0 || len(recent) == 1 && u.History()[recent[0]].Item == s.Item {
 		return
 	}
-	// Drawing first lets the negatives' rows arrive while the taste is summed.
-	var drawn [maxDraws]online.Item
-	negatives := drawn[:0]
+	c := f.stepping.Add(s)
+	// The older sources weigh little, so a cheap step, with few draws, reads fewer of them and moves fewer still.
+	others := sources(u, s.Item, min(max(draws, contextSize/2), contextSize), c.others[:0])
+	c.sources = uint8(len(others))
 	for i := 0; i < draws && s.Weight >= 0; i++ {
-		if item := s.Draw(); item != s.Item {
-			negatives = append(negatives, item)
-			f.targets.ExpectEdit(item)
-			u.Expect(item)
+		if item := s.Draw(); item != s.Item && !had(u, item) {
+			others = append(others, source{item: item})
 		}
 	}
-	p, work := f.users.Edit(u), u.Scratch(2*f.k)
-	l := lesson{taste: work[:f.k], ascent: work[f.k:], draws: float32(draws), weight: min(max(s.Weight, -s.Weight), maxWeight)}
+	c.own, c.item, c.weight = f.users.EditLater(u), s.Item, s.Weight
+	c.draws, c.negatives = uint8(draws), uint8(len(others))-c.sources
+}
+
+func (f *Factors) expect(c *choice) {
+	kernel.Prefetch(c.own.Values, kernel.ToWrite)
+	f.targets.ExpectEdit(c.item)
+	for _, s := range c.from() {
+		f.implicit.ExpectEdit(s.item)
+	}
+	for _, negative := range c.against() {
+		f.targets.ExpectEdit(negative.item)
+	}
+}
+
+func (f *Factors) step(c *choice, scratch *online.Scratch) {
+	c.own.Lock()
+	defer c.own.Unlock()
+	p, from, work := c.own.Values, c.from(), scratch.Zeros(2*f.k)
+	l := lesson{taste: work[:f.k], ascent: work[f.k:], draws: float32(c.draws), weight: min(max(c.weight, -c.weight), maxWeight)}
 	copy(l.taste, p)
 	f.addImplicit(from, l.taste)
 	l.power = kernel.Dot(l.taste, l.taste) / float32(f.k)
 
-	if s.Weight < 0 {
+	if c.weight < 0 {
 		l.weight *= l.draws
-		f.contrast(&l, s.Item, 0)
+		f.contrast(&l, c.item, 0)
 	} else {
-		f.contrast(&l, s.Item, 1)
-		for _, item := range negatives {
-			if !had(u, item) {
-				f.contrast(&l, item, 0)
-			}
-		}
+		f.contrast(&l, c.item, 1)
+	}
+	for _, negative := range c.against() {
+		f.contrast(&l, negative.item, 0)
 	}
 
 	power := kernel.Dot(l.ascent, l.ascent) / float32(f.k)
 	f.climb(p, userStep, 1, l.ascent, power)
-	for _, source := range from[:min(len(from), draws)] {
+	for _, source := range from[:min(c.sources, c.draws)] {
 		f.implicit.Lock(source.item)
 		f.climb(f.implicit.Edit(source.item), itemStep, source.weight, l.ascent, power)
 		f.implicit.Unlock(source.item)

@@ -25,12 +25,8 @@ type Model struct {
 	trends *trending.Model
 }
 
-const (
-	// draws is the number of popular items that each event is set against.
-	draws = 16
-	// leastShare stands for the trend of an item without events.
-	leastShare = 1e-9
-)
+// leastShare stands for the trend of an item without events.
+const leastShare = 1e-9
 
 // New returns the model.
 func New(s *online.Schema) online.Model { return Embed(s, trending.Embed(s)) }
@@ -39,16 +35,10 @@ func New(s *online.Schema) online.Model { return Embed(s, trending.Embed(s)) }
 // model passes Learn on to the trends and to [Model.Factors].
 func Embed(s *online.Schema, trends *trending.Model) *Model { return &Model{NewFactors(s), trends} }
 
-// Expect fetches the rows that Learn will change.
-func (m *Model) Expect(u *online.User, item online.Item) {
-	m.trends.Expect(u, item)
-	m.Factors.Expect(u, item)
-}
-
 // Learn takes one event.
 func (m *Model) Learn(u *online.User, s *online.Step) {
 	m.trends.Learn(u, s)
-	m.Factors.Learn(u, s, draws)
+	m.Factors.Learn(u, s, MaxDraws)
 }
 
 // Watch counts an anonymous event towards the trends.

@@ -37,3 +37,12 @@ func PrefetchText(text string) {
 func PrefetchShared[T float32 | uint32](values *[]T, from, to int, intent Intent) {
 	prefetchWords(uintptr(unsafe.Pointer(values)), from, to, bool(intent))
 }
+
+// PrefetchAt is Prefetch for the start of the value at an index within a slice's capacity, if there is one.
+func PrefetchAt[T any](values []T, index int, intent Intent) {
+	const start = 96
+	if index < cap(values) {
+		value := &values[:index+1][index]
+		prefetch(uintptr(unsafe.Pointer(value)), min(unsafe.Sizeof(*value), start), bool(intent))
+	}
+}
