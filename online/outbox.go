@@ -71,14 +71,18 @@ func (o *outbox) signal() {
 	}
 }
 
-// follow queues the locked user of a step that is about to be learned, and
-// checks the step against what they were served.
-func (l *learner) follow() {
-	e, u, step := l.engine, &l.user, &l.step
-	if !u.state.queued {
+// markStale queues the locked user for a new list. It comes after the model's
+// Learn, which may let go of the lock while the history still lacks the event.
+func (l *learner) markStale() {
+	if u := &l.user; !u.state.queued {
 		u.state.queued = true
 		l.stale = append(l.stale, staleUser{slot: u.slot, shard: uint8(shardOfKey(u.key))})
 	}
+}
+
+// checkServed checks a step that is about to be learned against what its user was served.
+func (l *learner) checkServed() {
+	e, u, step := l.engine, &l.user, &l.step
 	// Without a popular list to compare with, counting would flatter the model.
 	if popular := e.outbox.popular.Load(); popular != nil && u.state.served && (step.Earlier == nil || !step.Earlier.Had()) {
 		hit := func(list []Item) int64 {

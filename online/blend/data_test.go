@@ -55,6 +55,35 @@ func TestDataBeatsTheTunedBaselines(t *testing.T) {
 	}
 }
 
+// An evaluation learns event by event, and so never on several threads. Here long
+// stretches are learned as a replay learns them, and only short ones are evaluated.
+func TestDataThreadsLearnAsWellAsOne(t *testing.T) {
+	const stretch, evaluated = 100_000, 3000
+	events := dataset.Read(t, "streams/globo.csv.gz")
+	hitRate := func(threads int) float64 {
+		opts := online.DefaultOptions()
+		opts.Threads = threads
+		e, err := online.New(opts, blend.New)
+		if err != nil {
+			t.Fatal(err)
+		}
+		e.ExpectEvents(uint64(len(events)))
+		var hits, scored float64
+		for part := range slices.Chunk(events[:len(events)/stretch*stretch], stretch) {
+			e.Learn(part[:stretch-evaluated])
+			run := eval.NewTestThenTrain(e, eval.DefaultOptions())
+			run.Add(part[stretch-evaluated:])
+			got := run.Result()
+			hits, scored = hits+*got.HitRate*float64(got.Scored), scored+float64(got.Scored)
+		}
+		t.Logf("%d threads: hit rate %.4f over %.0f events", threads, hits/scored, scored)
+		return hits / scored
+	}
+	if got, want := hitRate(2), hitRate(1); got < 0.98*want {
+		t.Errorf("hit rate on two threads: got %.4f, want within 2%% of %.4f", got, want)
+	}
+}
+
 func TestDataFactorsRankOnTheirOwn(t *testing.T) {
 	if got := *evaluate(t, rank.New, dataset.Read(t, "streams/ml-100k.csv")).HitRate; got < 0.15 {
 		t.Errorf("hit rate: got %.4f, want at least 0.15", got)

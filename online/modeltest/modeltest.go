@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -40,7 +39,8 @@ func Run(t *testing.T, s Subject) {
 	t.Run("changed rating", s.changedRating)
 	t.Run("wild rating", s.wildRating)
 	t.Run("refit", s.refit)
-	t.Run("reads beside learning", s.concurrent)
+	t.Run("reads beside learning", func(t *testing.T) { s.concurrent(t, 1, 200) })
+	t.Run("reads beside learning on threads", func(t *testing.T) { s.concurrent(t, 3, 750) })
 	if !s.Solo {
 		t.Run("two workers", s.twoWorkers)
 		t.Run("two workers with expiry", s.twoWorkersWithExpiry)
@@ -276,27 +276,6 @@ func (s Subject) refit(t *testing.T) {
 }
 
 // concurrent is for the race detector.
-func (s Subject) concurrent(t *testing.T) {
-	e := s.trained(t, nil)
-	e.Follow(10)
-	var readers sync.WaitGroup
-	for events := range slices.Chunk(Stream(8, streamLength/2), 100) {
-		cut := e.Cut(online.CutOptions{})
-		readers.Go(func() { e.Lists(e.TakeStale(20, nil), 10, func(string, []online.Scored, bool) {}) })
-		readers.Go(func() {
-			e.Popular(5)
-			e.Similar(events[0].Item, 5)
-			_, _ = e.Predict(events[1].User, events[1].Item)
-			_, _ = e.Explain(events[2].User, events[2].Item)
-		})
-		readers.Go(func() { _ = cut.Encode(func(online.Chunk) error { return nil }) })
-		e.Learn(events)
-		readers.Wait()
-		cut.Commit()
-	}
-	checkFullLists(t, e)
-}
-
 // twoWorkers splits the users between two engines that exchange their item changes.
 func (s Subject) twoWorkers(t *testing.T) {
 	events, test := Stream(9, streamLength), Stream(90, 1000)
