@@ -27,7 +27,7 @@ type mention struct {
 // declareCounting makes counting one more task, if the model has any.
 func (e *Engine) declareCounting(s *Schema) {
 	if len(e.tasks) > 0 {
-		e.counting = NewTask(s, Routine[mention]{Expect: func(m *mention) { e.items.stats.ExpectEdit(m.item) }, Do: e.count})
+		e.counting = NewTask(s, Routine[mention]{Expect: func(m *mention) { e.items.expectStats(m.item) }, Do: e.count})
 	}
 }
 
@@ -37,10 +37,14 @@ func (e *Engine) countsLater() bool { return e.together && e.counting != nil }
 func (e *Engine) expectCount(item Item) {
 	if e.countsLater() {
 		e.items.states.Expect(item, kernel.ToRead)
-		return
+	} else {
+		e.items.expectStats(item)
 	}
-	e.items.states.Expect(item, kernel.ToWrite)
-	e.items.stats.ExpectEdit(item)
+}
+
+func (t *Items) expectStats(item Item) {
+	t.states.Expect(item, kernel.ToWrite)
+	t.stats.ExpectEdit(item)
 }
 
 // countEvent records an interaction, now or in a job.
