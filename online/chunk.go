@@ -124,9 +124,11 @@ func (w *chunkWriter) flush(atLeast int, buffer *[]byte, emit func(Chunk) error)
 // chunkReader reads the records of one chunk.
 type chunkReader struct {
 	table.Reader
-	kind    ChunkKind
-	items   []Item
-	numbers []int64
+	kind     ChunkKind
+	items    []Item
+	numbers  []int64
+	incoming [itemBatch]incoming
+	base     table.Sparse // of a merge
 }
 
 // readHeader reads up to the list of ids.

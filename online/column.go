@@ -82,7 +82,10 @@ func (c *ItemColumn) ExpectPart(item Item, from, to int) {
 }
 
 // ExpectEdit is Expect for a row that will be changed.
-func (c *ItemColumn) ExpectEdit(item Item) { c.rows.Expect(item, kernel.ToWrite) }
+func (c *ItemColumn) ExpectEdit(item Item) {
+	c.rows.Expect(item, kernel.ToWrite)
+	c.expectTouch(item)
+}
 
 // Edit returns the item's row for writing, making it if need be. Only Learn,
 // Watch, Refit and a task's jobs may call it.
@@ -98,7 +101,8 @@ func (c *ItemColumn) values(item Item) []float32 { return c.rows.Row(item)[guard
 
 func (c *ItemColumn) guard(item Item) *guard           { return guardOf(c.rows.Make(item)) }
 func (c *ItemColumn) made(item Item) *guard            { return guardOf(c.rows.Made(item)) }
-func (c *ItemColumn) expect(item Item)                 { c.ExpectEdit(item) }
+func (c *ItemColumn) expect(item Item)                 { c.rows.Expect(item, kernel.ToWrite) }
+func (c *ItemColumn) expectRest(Item, kernel.Intent)   {}
 func (c *ItemColumn) view(item Item) table.Sparse      { return table.Sparse{Head: c.values(item)} }
 func (c *ItemColumn) put(item Item, row *table.Sparse) { copy(c.values(item), row.Head) }
 func (c *ItemColumn) release(Item)                     {}
@@ -153,6 +157,7 @@ func (c *PairColumn) ExpectEntries(item Item, from, to int) {
 // ExpectEdit is ExpectEntries for a row that will be changed.
 func (c *PairColumn) ExpectEdit(item Item, from, to int) {
 	c.expectEntries(item, from, to, kernel.ToWrite)
+	c.expectTouch(item)
 }
 
 func (c *PairColumn) expectEntries(item Item, from, to int, intent kernel.Intent) {
@@ -182,10 +187,14 @@ func (c *PairColumn) made(item Item) *guard {
 	return nil
 }
 
-func (c *PairColumn) expect(item Item)                 { c.Expect(item); c.ExpectEdit(item, 0, shortRow) }
+func (c *PairColumn) expect(item Item)                 { c.Expect(item) }
 func (c *PairColumn) view(item Item) table.Sparse      { return c.rows.At(item).Sparse }
 func (c *PairColumn) put(item Item, row *table.Sparse) { c.rows.At(item).CopyFrom(row) }
 func (c *PairColumn) release(item Item)                { c.rows.At(item).Sparse = table.Sparse{} }
+
+func (c *PairColumn) expectRest(item Item, intent kernel.Intent) {
+	c.expectEntries(item, 0, shortRow, intent)
+}
 
 func (c *PairColumn) first(_ Item, row *table.Sparse) {
 	*row = table.Sparse{Head: make([]float32, c.spec.Head)}

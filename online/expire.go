@@ -98,8 +98,8 @@ func (t *Items) dropRows(item Item) (had bool) {
 		if g := c.store.made(item); g != nil && g.present {
 			g.mu.Lock()
 			c.touch(item, g)
-			c.drop(item)
-			t.journal.sever(c, item)
+			c.drop(item, g)
+			c.sever(g)
 			g.mu.Unlock()
 			had = true
 		}
@@ -128,9 +128,9 @@ func (e *Engine) freeSlots(referenced table.Bitset) {
 	for item := range e.stream.pool.window {
 		referenced.Add(item)
 	}
-	t.journal.each(t, func(_ *sharedColumn, item Item, at *span) {
+	t.journal.each(t, func(_ *sharedColumn, at *span) {
 		if at.exists {
-			referenced.Add(item) // the next cut must say that it is gone
+			referenced.Add(at.item) // the next cut must say that it is gone
 		}
 	})
 	for _, item := range t.journal.keys {
@@ -144,16 +144,11 @@ func (e *Engine) freeSlots(referenced table.Bitset) {
 		if t.known(item) || referenced.Has(item) || t.ids.Name(item) == "" {
 			continue
 		}
-		for _, c := range t.columns {
-			if g := c.store.made(item); g != nil {
-				g.dirtyIn = 0
-			}
-		}
 		t.ids.Remove(item)
 	}
-	t.journal.each(t, func(_ *sharedColumn, item Item, at *span) {
-		if t.ids.Name(item) == "" {
-			*at = span{}
+	t.journal.each(t, func(c *sharedColumn, at *span) {
+		if t.ids.Name(at.item) == "" {
+			c.store.guard(at.item).dirtyIn, *at = 0, span{}
 		}
 	})
 }

@@ -1,12 +1,16 @@
 package online
 
-import "example.com/freshet/online/table"
+import (
+	"example.com/freshet/online/internal/kernel"
+	"example.com/freshet/online/table"
+)
 
 // guard lies at the start of every shared row. So a lock costs no cache line of
 // its own, and threads that work on different columns of an item never meet.
 type guard struct {
 	mu      briefLock
 	dirtyIn uint32 // the epoch of the row's latest change
+	span    uint32 // in that epoch's journal
 	present bool
 }
 
@@ -16,7 +20,9 @@ type rowStore interface {
 	// guard makes room for the row if need be, where made returns nil.
 	guard(item Item) *guard
 	made(item Item) *guard
+	// expect fetches the guard and what lies beside it, and expectRest, a while later, what lies apart.
 	expect(item Item)
+	expectRest(item Item, intent kernel.Intent)
 	view(item Item) table.Sparse
 	put(item Item, row *table.Sparse)
 	release(item Item)
@@ -35,19 +41,28 @@ type sharedColumn struct {
 	watched     bool
 }
 
-// lock takes a row's lock and returns it.
-func (c *sharedColumn) lock(item Item) *briefLock {
-	mu := &c.store.guard(item).mu
-	mu.Lock()
-	return mu
+// lock takes a row's lock and returns its guard.
+func (c *sharedColumn) lock(item Item) *guard {
+	g := c.store.guard(item)
+	g.mu.Lock()
+	return g
 }
+
+// expectTouch fetches what touch needs beside the guard.
+func (c *sharedColumn) expectTouch(item Item) {
+	if c.announces() {
+		c.items.states.Expect(item, kernel.ToRead)
+	}
+}
+
+func (c *sharedColumn) announces() bool { return c.watched && c.items.feeds.open.Load() != 0 }
 
 // touch records that a locked row is about to change, and reports whether it exists.
 func (c *sharedColumn) touch(item Item, g *guard) bool {
-	if g.dirtyIn != c.items.epoch {
-		c.items.remember(c, item)
+	if !c.isDirty(g) {
+		c.remember(item, g)
 	}
-	if c.watched && c.items.feeds.open.Load() != 0 {
+	if c.announces() {
 		c.items.announce(item)
 	}
 	existed := g.present
@@ -56,8 +71,8 @@ func (c *sharedColumn) touch(item Item, g *guard) bool {
 }
 
 // drop removes a locked row.
-func (c *sharedColumn) drop(item Item) {
-	if g := c.store.guard(item); g.present {
+func (c *sharedColumn) drop(item Item, g *guard) {
+	if g.present {
 		c.store.release(item)
 		g.present = false
 	}

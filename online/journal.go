@@ -3,6 +3,7 @@ package online
 import (
 	"sync"
 
+	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/table"
 )
 
@@ -10,55 +11,56 @@ import (
 // cut. That one copy does three jobs: it marks the row dirty, it lets a cut be
 // encoded while learning goes on, and it is the base of a three-way merge.
 type journal struct {
-	mu sync.Mutex
-	// spans has a run for each of these items, with a span for each column.
-	items  table.Numbering
+	mu     sync.Mutex
 	spans  []span
 	keys   []uint32
 	values []float32
 }
 
-// span is the place of a saved row.
+// span is the place of a saved row. The row's guard has its index.
 type span struct {
-	key, value    int
-	entries       int32
-	saved, exists bool
+	key, value int
+	item       Item // NoItem once its slot has been freed
+	entries    int32
+	column     uint8
+	exists     bool
 	// severed says that the row has expired since. One that is made again does
 	// not descend from the saved one, so a merge must not subtract that.
 	severed bool
 }
 
-func (j *journal) reset() {
-	j.items.Reset()
-	j.spans, j.keys, j.values = j.spans[:0], j.keys[:0], j.values[:0]
-}
-
-// span returns the place of a row, which is blank unless it has been saved.
-func (j *journal) span(c *sharedColumn, item Item) *span {
-	columns := len(c.items.columns)
-	first := int(j.items.Of(item)) * columns
-	if first == len(j.spans) {
-		j.spans = append(j.spans, make([]span, columns)...)
-	}
-	return &j.spans[first+c.index]
-}
+func (j *journal) reset() { j.spans, j.keys, j.values = j.spans[:0], j.keys[:0], j.values[:0] }
 
 // each visits the saved rows of a journal that nobody is adding to.
-func (j *journal) each(t *Items, visit func(c *sharedColumn, item Item, at *span)) {
-	for number, item := range j.items.Slots {
-		for i, c := range t.columns {
-			if at := &j.spans[number*len(t.columns)+i]; at.saved {
-				visit(c, item, at)
-			}
+func (j *journal) each(t *Items, visit func(c *sharedColumn, at *span)) {
+	for i := range j.spans {
+		if at := &j.spans[i]; at.item != NoItem {
+			visit(t.columns[at.column], at)
 		}
 	}
 }
 
-// save records a locked row, or with exists false that there was none.
-func (j *journal) save(c *sharedColumn, item Item, row *table.Sparse, exists bool) {
+// row returns a saved row, which must not be changed.
+func (j *journal) row(c *sharedColumn, at *span) table.Sparse {
+	if !at.exists {
+		return table.Sparse{}
+	}
+	values, n := j.values[at.value:], int(at.entries)
+	return table.Sparse{Head: values[:c.head], Keys: j.keys[at.key:][:n], Values: values[c.head:][:n*c.width]}
+}
+
+func (c *sharedColumn) isDirty(g *guard) bool { return g.dirtyIn == c.items.epoch }
+
+// save makes a locked row dirty, with row as its base, or with exists false none.
+func (c *sharedColumn) save(item Item, g *guard, row *table.Sparse, exists bool) {
+	j := c.items.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	at := j.span(c, item)
+	if !c.isDirty(g) {
+		g.dirtyIn, g.span = c.items.epoch, uint32(len(j.spans))
+		j.spans = append(j.spans, span{item: item, column: uint8(c.index)})
+	}
+	at := &j.spans[g.span]
 	// Every other worker's commit brings a hot row again, and it mostly fits where it was.
 	if at.exists && len(row.Keys) <= int(at.entries) {
 		copy(j.keys[at.key:], row.Keys)
@@ -69,85 +71,78 @@ func (j *journal) save(c *sharedColumn, item Item, row *table.Sparse, exists boo
 		j.keys = append(j.keys, row.Keys...)
 		j.values = append(append(j.values, row.Head...), row.Values...)
 	}
-	at.entries, at.saved, at.exists, at.severed = int32(len(row.Keys)), true, exists, false
+	at.entries, at.exists, at.severed = int32(len(row.Keys)), exists, false
 }
 
-// saved returns a row that save recorded. It must not be changed.
-func (j *journal) saved(c *sharedColumn, item Item) (row table.Sparse, exists bool) {
+// saved returns the base of a locked, dirty row.
+func (c *sharedColumn) saved(g *guard) (table.Sparse, span) {
+	j := c.items.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	at := j.span(c, item)
-	if !at.exists {
-		return row, false
-	}
-	values, n := j.values[at.value:], int(at.entries)
-	return table.Sparse{Head: values[:c.head], Keys: j.keys[at.key:][:n], Values: values[c.head:][:n*c.width]}, true
+	at := &j.spans[g.span]
+	return j.row(c, at), *at
 }
 
-// sever records that a saved row has expired.
-func (j *journal) sever(c *sharedColumn, item Item) {
+// sever records that a locked, dirty row has expired.
+func (c *sharedColumn) sever(g *guard) {
+	j := c.items.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.span(c, item).severed = true
-}
-
-func (j *journal) severed(c *sharedColumn, item Item) bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.span(c, item).severed
+	j.spans[g.span].severed = true
 }
 
 // current returns a locked row as it is.
-func (c *sharedColumn) current(item Item) (row table.Sparse, exists bool) {
-	if !c.store.guard(item).present {
+func (c *sharedColumn) current(item Item, g *guard) (row table.Sparse, exists bool) {
+	if !g.present {
 		return row, false
 	}
 	return c.store.view(item), true
 }
 
 // remember saves a locked row ahead of its first change in this epoch.
-func (t *Items) remember(c *sharedColumn, item Item) {
-	row, exists := c.current(item)
-	t.journal.save(c, item, &row, exists)
-	c.store.guard(item).dirtyIn = t.epoch
+func (c *sharedColumn) remember(item Item, g *guard) {
+	row, exists := c.current(item, g)
+	c.save(item, g, &row, exists)
 }
 
 // atCut returns a locked row as it was when this epoch began.
-func (t *Items) atCut(c *sharedColumn, item Item) (row table.Sparse, exists bool) {
-	if c.store.guard(item).dirtyIn == t.epoch {
-		return t.journal.saved(c, item)
+func (c *sharedColumn) atCut(item Item, g *guard) (row table.Sparse, exists bool) {
+	if c.isDirty(g) {
+		row, at := c.saved(g)
+		return row, at.exists
 	}
-	return c.current(item)
+	return c.current(item, g)
 }
 
 // reopen takes back the journal of a cut that was not committed.
 func (t *Items) reopen(old *journal) {
-	old.each(t, func(c *sharedColumn, item Item, at *span) {
-		row, exists := old.saved(c, item)
-		severed := at.severed || t.journal.severed(c, item)
-		defer c.lock(item).Unlock()
-		if t.journal.save(c, item, &row, exists); severed {
-			t.journal.sever(c, item)
+	old.each(t, func(c *sharedColumn, at *span) {
+		g, row, severed := c.lock(at.item), old.row(c, at), at.severed
+		defer g.mu.Unlock()
+		if c.isDirty(g) {
+			_, since := c.saved(g)
+			severed = severed || since.severed
 		}
-		c.store.guard(item).dirtyIn = t.epoch
+		if c.save(at.item, g, &row, at.exists); severed {
+			c.sever(g)
+		}
 	})
 }
 
 // adopt takes a committed row for an item, merging it with this engine's
 // uncommitted changes. Both theirs and base are scratch.
-func (t *Items) adopt(c *sharedColumn, item Item, theirs *table.Sparse, exists bool, base *table.Sparse) {
-	g, mine := c.store.guard(item), false
-	g.mu.Lock()
+func (c *sharedColumn) adopt(item Item, theirs *table.Sparse, exists bool, base *table.Sparse) {
+	g, mine := c.lock(item), false
 	defer g.mu.Unlock()
-	if g.dirtyIn == t.epoch {
+	if c.isDirty(g) {
 		if mine = g.present; mine && exists {
-			if saved, had := t.journal.saved(c, item); had && !t.journal.severed(c, item) {
+			if saved, at := c.saved(g); at.exists && !at.severed {
 				base.CopyFrom(&saved)
 			} else {
 				c.store.first(item, base)
 			}
 		}
-		t.journal.save(c, item, theirs, exists)
+		c.save(item, g, theirs, exists)
 	}
 	switch {
 	case mine && exists:
@@ -156,6 +151,15 @@ func (t *Items) adopt(c *sharedColumn, item Item, theirs *table.Sparse, exists b
 		c.store.put(item, theirs)
 		g.present = true
 	case !mine:
-		c.drop(item)
+		c.drop(item, g)
+	}
+}
+
+// expectBase fetches what adopt will need of the journal. It is for a writer, who needs no lock to read a guard.
+func (c *sharedColumn) expectBase(item Item) {
+	if g, j := c.store.made(item), c.items.journal; g != nil && c.isDirty(g) {
+		row := j.row(c, &j.spans[g.span])
+		kernel.Prefetch(row.Keys, kernel.ToWrite)
+		kernel.Prefetch(row.Head[:len(row.Head)+len(row.Values)], kernel.ToWrite)
 	}
 }

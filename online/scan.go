@@ -42,6 +42,7 @@ func (e *Engine) refresh(x *scanIndex, at *moment) {
 	for i, item := range x.changed {
 		if i+refreshAhead < len(x.changed) {
 			e.items.expectWatched(x.changed[i+refreshAhead])
+			x.index.Expect(x.changed[i+refreshAhead])
 		}
 		bias, ok := float32(0), e.eligible(item, at)
 		if ok {

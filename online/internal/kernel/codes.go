@@ -168,3 +168,11 @@ func finite(x float32) bool { return abs(x) <= math.MaxFloat32 }
 
 // fma returns a·b + c without rounding the product, as the assembly does.
 func fma(a, b, c float32) float32 { return float32(float64(a)*float64(b) + float64(c)) }
+
+// Expect says that Put will soon be called for a position.
+func (c *Codes) Expect(at int) {
+	column := c.column(at)
+	for g := range c.groups + 2 {
+		Prefetch(column[g*BlockLen:][:1], ToWrite)
+	}
+}

@@ -41,6 +41,12 @@ func (s *segment) set(item int, vector []float32, bias float32) {
 	s.changes++
 }
 
+// expect fetches what an item's exact score is made from.
+func (s *segment) expect(item int, intent kernel.Intent) {
+	kernel.Prefetch(s.vector(item), intent)
+	kernel.Prefetch(s.extents[item:][:1], intent)
+}
+
 func (s *segment) remove(item int) {
 	if item < len(s.items) {
 		s.set(item, s.vector(item), kernel.NoBound.Bias)

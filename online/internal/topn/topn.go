@@ -61,6 +61,15 @@ func (x *Index) Set(item uint32, vector []float32, bias float32) {
 	x.changes++
 }
 
+// Expect says that Set will soon be called for an item.
+func (x *Index) Expect(item uint32) {
+	if n, i := int(item/segmentLen), int(item%segmentLen); n < len(x.segments) && i < len(x.segments[n].items) {
+		s := x.segments[n]
+		s.expect(i, kernel.ToWrite)
+		s.codes.Expect(int(s.positions[i]))
+	}
+}
+
 // Remove takes an item out, if it is there.
 func (x *Index) Remove(item uint32) {
 	if n := int(item / segmentLen); n < len(x.segments) {
