@@ -11,7 +11,7 @@ import (
 const itemBatch = 8
 
 func (t *Items) expectRows(item Item, columns uint16) {
-	t.states.Expect(item, kernel.ToRead)
+	t.Expect(item)
 	for _, c := range t.columns {
 		if columns&c.bit != 0 {
 			c.store.expect(item)

@@ -109,8 +109,7 @@ func (c *Cut) wantsWhole(user string) bool {
 // Encode passes the cut to emit, chunk by chunk, while learning goes on. A
 // chunk's Data is valid only during the call. Call it once.
 func (c *Cut) Encode(emit func(Chunk) error) error {
-	var buffer []byte
-	flush := func(w *chunkWriter, atLeast int) error { return w.flush(atLeast, &buffer, emit) }
+	flush := func(w *chunkWriter, atLeast int) error { return w.flush(atLeast, &c.engine.emitted, emit) }
 	// Users go first: until they are encoded, learning has to copy those that it changes.
 	if err := c.encodeUsers(flush); err != nil {
 		return err

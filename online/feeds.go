@@ -3,8 +3,6 @@ package online
 import (
 	"sync"
 	"sync/atomic"
-
-	"example.com/freshet/online/internal/kernel"
 )
 
 // A feed tells one reader of derived state which items have changed.
@@ -85,7 +83,7 @@ func takeFront[T any](queue *[]T, limit int, buffer []T) []T {
 
 // expectWatched fetches the rows that an item's vector is made from.
 func (t *Items) expectWatched(item Item) {
-	t.states.Expect(item, kernel.ToRead)
+	t.Expect(item)
 	for _, c := range t.columns {
 		if dense, ok := c.store.(*ItemColumn); ok && c.watched {
 			dense.Expect(item)

@@ -51,7 +51,7 @@ func (c *sharedColumn) lock(item Item) *guard {
 // expectTouch fetches what touch needs beside the guard.
 func (c *sharedColumn) expectTouch(item Item) {
 	if c.announces() {
-		c.items.states.Expect(item, kernel.ToRead)
+		c.items.Expect(item)
 	}
 }
 

@@ -3,6 +3,7 @@ package online
 import (
 	"sync/atomic"
 
+	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/table"
 )
 
@@ -63,6 +64,9 @@ func (t *Items) addKeyed(id string, key uint64) Item {
 
 // Key returns a number that stands for the item's id in every process.
 func (t *Items) Key(item Item) uint64 { return t.state(item).key }
+
+// Expect says that Born, Events or Listing will soon be asked for an item. It is only a hint.
+func (t *Items) Expect(item Item) { t.states.Expect(item, kernel.ToRead) }
 
 // Born returns the stream time of the item's first event, or 0 if it has had none.
 func (t *Items) Born(item Item) int64 { return t.state(item).born.Load() }

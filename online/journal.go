@@ -1,6 +1,7 @@
 package online
 
 import (
+	"slices"
 	"sync"
 
 	"example.com/freshet/online/internal/kernel"
@@ -68,6 +69,9 @@ func (c *sharedColumn) save(item Item, g *guard, row *table.Sparse, exists bool)
 		copy(j.values[at.value+len(row.Head):], row.Values)
 	} else {
 		at.key, at.value = len(j.keys), len(j.values)
+		if len(row.Head)+len(row.Values) > cap(j.values)-len(j.values) {
+			j.values = slices.Grow(j.values, len(j.values)) // Doubling leaves less garbage than append.
+		}
 		j.keys = append(j.keys, row.Keys...)
 		j.values = append(append(j.values, row.Head...), row.Values...)
 	}

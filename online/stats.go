@@ -36,7 +36,7 @@ func (e *Engine) countsLater() bool { return e.together && e.counting != nil }
 
 func (e *Engine) expectCount(item Item) {
 	if e.countsLater() {
-		e.items.states.Expect(item, kernel.ToRead)
+		e.items.Expect(item)
 	} else {
 		e.items.expectStats(item)
 	}

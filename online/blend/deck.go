@@ -79,6 +79,7 @@ func (m *Model) deal(u *online.User, d *deck, items []online.Item, buffer []uint
 	buffer = d.places.Number(items, buffer)
 	missing := d.places.Slots[made:]
 	for _, item := range missing {
+		m.items.Expect(item)
 		m.trends.ExpectCounts(item)
 		m.audiences.Expect(item)
 		m.factors.ExpectTarget(item)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
@@ -115,7 +116,7 @@ var chunkBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // fetch reads and checks a chunk, reusing buffer.
 func (s *Store) fetch(ctx context.Context, c located, buffer []byte) ([]byte, error) {
 	if room := min(c.Size, chunkRoom) + partSlack; cap(buffer) < room {
-		buffer = make([]byte, room)
+		buffer = make([]byte, 1<<bits.Len(uint(room))) // with room for the next, which may be a little longer
 	}
 	buffer = buffer[:0]
 	key := s.key

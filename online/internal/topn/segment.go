@@ -1,6 +1,10 @@
 package topn
 
-import "example.com/freshet/online/internal/kernel"
+import (
+	"slices"
+
+	"example.com/freshet/online/internal/kernel"
+)
 
 const (
 	segmentLen = 1 << 15 // consecutive item numbers in a segment
@@ -63,6 +67,9 @@ func (s *segment) widen(at int, extent kernel.Bound) {
 func (s *segment) grow() {
 	if len(s.blocks)%runBlocks == 0 {
 		s.runs = append(s.runs, kernel.NoBound)
+	}
+	if n := len(s.blocks); n&(n-1) == 0 {
+		s.vectors = slices.Grow(s.vectors, len(s.vectors)) // append's small steps would leave four times as much garbage.
 	}
 	s.blocks = append(s.blocks, kernel.NoBound)
 	s.codes.Grow()
