@@ -58,7 +58,7 @@ type member struct {
 func (s *Schema) Crowd(opinions bool) *Crowd {
 	s.KeepNotes()
 	e := s.engine
-	e.crowd = &Crowd{items: &e.items, opinions: opinions, peerOf: map[*userState]Peer{}, forest: lsh.NewForest()}
+	e.crowd = &Crowd{items: &e.items, opinions: opinions, peerOf: map[*userState]Peer{}, forest: lsh.NewForest(s.Options.Threads)}
 	for i := range e.shards {
 		e.shards[i].crowd = e.crowd
 	}
@@ -108,19 +108,7 @@ const crowdReach = 8
 // Near appends a bounded number of peers who are probably like the user, found
 // by locality-sensitive hashing. A peer may come several times.
 func (c *Crowd) Near(u *User, peers []Peer) []Peer {
-	c.filing.Lock()
-	vectors := make([]lsh.Vector, 0, len(c.unfiled))
-	for _, peer := range c.unfiled {
-		m := &c.members[peer]
-		if m.waiting = false; len(m.links) > 0 {
-			m.filed = c.sign(m.links)
-			vectors = append(vectors, lsh.Vector{ID: peer, Key: m.key, Signature: m.filed})
-		}
-	}
-	c.forest.Add(vectors...)
-	c.unfiled = c.unfiled[:0]
-	c.filing.Unlock()
-
+	c.file()
 	if peer := c.Find(u); peer != NoPeer {
 		return c.forest.Near(peers, u.key, c.members[peer].filed, crowdReach)
 	}
@@ -131,7 +119,29 @@ func (c *Crowd) Near(u *User, peers []Peer) []Peer {
 	return c.forest.Near(peers, u.key, c.sign(session), crowdReach)
 }
 
+// file brings the forest up to date.
+func (c *Crowd) file() {
+	c.filing.Lock()
+	defer c.filing.Unlock()
+	vectors := make([]lsh.Vector, 0, len(c.unfiled))
+	for _, peer := range c.unfiled {
+		m := &c.members[peer]
+		if m.waiting = false; len(m.links) > 0 {
+			vectors = append(vectors, lsh.Vector{ID: peer, Key: m.key})
+		}
+	}
+	c.forest.Add(vectors, func(peer Peer) *lsh.Signature {
+		m := &c.members[peer]
+		m.filed = c.sign(m.links)
+		return m.filed
+	})
+	c.unfiled = c.unfiled[:0]
+}
+
 func (c *Crowd) sign(links []Link) *lsh.Signature {
+	for _, link := range links {
+		c.items.Expect(link.To)
+	}
 	signature := lsh.Sign(func(yield func(uint64, float32) bool) {
 		for _, link := range links {
 			var value float32

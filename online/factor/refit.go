@@ -18,7 +18,11 @@ func (m *Model) Refit(r *online.Refit) {
 	if len(users) == 0 {
 		return
 	}
-	s := newSolver(m.terms, m.k, m.threads, len(items), fits)
+	k := 0
+	if m.factors() {
+		k = m.k
+	}
+	s := newSolver(m.terms, k, m.threads, len(items), fits)
 	passes, err := s.solve(r.Context, r.Epochs, m.seed)
 	if err != nil {
 		return
@@ -35,7 +39,9 @@ func (m *Model) Refit(r *online.Refit) {
 		}
 	}
 	s.parallel(func(share int) {
-		for i := share; i < len(users); i += s.blocks {
+		for i, end := share*len(users)/s.blocks, (share+1)*len(users)/s.blocks; i < end; i++ {
+			online.ExpectUsers(users[i:end])
+			s.expectBiases(fits, i)
 			m.keepUser(users[i], s, &fits[i], items, qSquares)
 		}
 	})
@@ -55,6 +61,7 @@ func (m *Model) collect(r *online.Refit) (users []*online.User, items []online.I
 	ratings := make([]fitRating, 0, total)
 	fits = make([]fitUser, len(users))
 	for i, u := range users {
+		online.ExpectUsers(users[i:])
 		first := len(ratings)
 		for _, entry := range u.History() {
 			if !entry.Rated() && !m.implicit {

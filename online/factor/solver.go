@@ -261,6 +261,7 @@ func (u *fitUser) inBlock(b int) []fitRating { return u.train[u.starts[b]:u.star
 func (s *solver) eachUser(group int, visit func(*fitUser)) {
 	for _, round := range s.rounds {
 		for i := range round[group] {
+			s.expectBiases(round[group], i)
 			visit(&round[group][i])
 		}
 	}

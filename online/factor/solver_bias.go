@@ -43,6 +43,9 @@ func (s *solver) sumItems(block int) {
 		s.items[i].sum, s.items[i].sq = 0, 0
 	}
 	for i := range s.users {
+		if s.expects(s.users, i) {
+			s.expect(s.users[i+usersAhead].inBlock(block), 0, noVector)
+		}
 		u := &s.users[i]
 		slope := 1 + u.sensitivity
 		for _, r := range u.inBlock(block) {

@@ -58,6 +58,7 @@ const (
 	fitY
 	fitX
 	fitVectors
+	noVector = -1
 )
 
 const (
@@ -85,6 +86,13 @@ func (s *solver) expect(ratings []fitRating, first, last int) {
 	for _, r := range ratings[:min(len(ratings), most)] {
 		kernel.PrefetchOne(&s.items[r.item])
 		kernel.Prefetch(s.itemVectors[fitVectors*int(r.item)*stride:][first*stride:(last+1)*stride], kernel.ToRead)
+	}
+}
+
+// expectBiases fetches the items, without their vectors, of the user who is usersAhead after the ith.
+func (s *solver) expectBiases(users []fitUser, i int) {
+	if s.expects(users, i) {
+		s.expect(users[i+usersAhead].ratings, 0, noVector)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"example.com/freshet/online"
+	"example.com/freshet/online/internal/kernel"
 	"example.com/freshet/online/internal/lsh"
 	"example.com/freshet/online/table"
 )
@@ -22,7 +23,8 @@ const (
 // matrix is the histories that a measure takes, by user and by item.
 type matrix struct {
 	byUser, byItem [][]cell
-	entries, work  int64 // work is the number of sums in all exact pairs
+	sizes          []int32 // of byItem, in less memory
+	entries, work  int64   // work is the number of sums in all exact pairs
 }
 
 // A cell is one history entry. at is the item's slot, or the user's index.
@@ -32,23 +34,28 @@ type cell struct {
 }
 
 func (m *itemModel) collect(r *online.Refit) *matrix {
-	data := &matrix{byUser: make([][]cell, len(r.Users)), byItem: make([][]cell, r.Slots)}
-	sizes := make([]int, r.Slots)
+	data := &matrix{byUser: make([][]cell, len(r.Users)), byItem: make([][]cell, r.Slots), sizes: make([]int32, r.Slots)}
+	// An item that has expired is in histories still, but has no events.
+	var live table.Bitset
+	for _, item := range r.Items {
+		if m.items.Born(item) != 0 {
+			live.Add(item)
+		}
+	}
 	for i := range r.Users {
 		u := &r.Users[i]
 		cells := make([]cell, 0, len(u.History()))
 		for j, entry := range u.History() {
-			// An item that has expired is in histories still, but has no events.
-			if m.measure.takes(entry.Rated()) && m.items.Born(entry.Item) != 0 {
+			if m.measure.takes(entry.Rated()) && live.Has(entry.Item) {
 				cells = append(cells, cell{entry.Item, u.Notes()[j]})
-				sizes[entry.Item]++
+				data.sizes[entry.Item]++
 			}
 		}
 		data.byUser[i] = cells
 		data.entries += int64(len(cells))
 		data.work += int64(len(cells)) * int64(len(cells))
 	}
-	for item, size := range sizes {
+	for item, size := range data.sizes {
 		data.byItem[item] = make([]cell, 0, size)
 	}
 	for i, cells := range data.byUser {
@@ -112,8 +119,17 @@ type reducer struct {
 
 // allPairs sums an item's pairs with every item that shares a user with it.
 func (x *reducer) allPairs(item online.Item) {
-	for _, rater := range x.data.byItem[item] {
-		for _, other := range x.data.byUser[rater.at] {
+	const ahead = 8
+	raters, byUser := x.data.byItem[item], x.data.byUser
+	for i, rater := range raters {
+		if i+2*ahead < len(raters) {
+			kernel.PrefetchOne(&byUser[raters[i+2*ahead].at])
+		}
+		if i+ahead < len(raters) {
+			cells := byUser[raters[i+ahead].at]
+			kernel.Prefetch(cells[:min(len(cells), 2*ahead)], kernel.ToRead)
+		}
+		for _, other := range byUser[rater.at] {
 			if other.at != item {
 				x.measure.add(x.pairs.touch(other.at), rater.note, other.note, 1)
 			}
@@ -139,11 +155,11 @@ func (m *itemModel) hash(r *online.Refit, data *matrix) func(*reducer, online.It
 	var vectors []lsh.Vector
 	for _, item := range r.Items {
 		if len(data.byItem[item]) > 0 {
-			vectors = append(vectors, lsh.Vector{ID: item, Key: m.items.Key(item), Signature: &signatures[item]})
+			vectors = append(vectors, lsh.Vector{ID: item, Key: m.items.Key(item)})
 		}
 	}
-	forest := lsh.NewForest()
-	forest.Add(vectors...)
+	forest := lsh.NewForest(m.threads)
+	forest.Add(vectors, func(item online.Item) *lsh.Signature { return &signatures[item] })
 	return func(x *reducer, item online.Item) {
 		x.near = forest.Near(x.near[:0], m.items.Key(item), &signatures[item], hashReach)
 		x.nearPairs(item)
@@ -176,7 +192,7 @@ func (m *itemModel) keep(x *reducer, item online.Item) {
 	x.selection.reset()
 	for i, other := range x.pairs.touched {
 		p := pair(x.pairs.at(i))
-		p[otherSize] = float32(len(x.data.byItem[other]))
+		p[otherSize] = float32(x.data.sizes[other])
 		x.selection.add(m.measure.promise(p, float32(size)))
 	}
 	best := x.selection.best(m.limit)

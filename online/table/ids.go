@@ -98,6 +98,9 @@ func (t *IDs) Find(id string, key uint64) (slot uint32, found bool) {
 // Expect says that a key will be looked up soon.
 func (t *IDs) Expect(key uint64) { kernel.PrefetchOne(&t.cells[t.home(key)]) }
 
+// ExpectPage is for a slot whose name is far from the cache, a while before ExpectName.
+func (t *IDs) ExpectPage(slot uint32) { t.names.ExpectPage(slot) }
+
 // ExpectName and, a while later, ExpectText go on where Guess left off. Only a hashed key needs them.
 func (t *IDs) ExpectName(key uint64, slot uint32) {
 	if key >= hashedTag {

@@ -51,6 +51,11 @@ func (p *Pages[T]) Made(slot uint32) []T {
 // Expect says that a row will be used soon.
 func (p *Pages[T]) Expect(slot uint32, intent kernel.Intent) { kernel.Prefetch(p.Made(slot), intent) }
 
+// ExpectPage fetches only where the row's page is, which Expect would have to wait for.
+func (p *Pages[T]) ExpectPage(slot uint32) {
+	kernel.PrefetchAt(*p.directory.Load(), int(slot>>p.shift), kernel.ToRead)
+}
+
 // Make returns a row, allocating its page if need be.
 func (p *Pages[T]) Make(slot uint32) []T {
 	if row := p.Made(slot); row != nil {

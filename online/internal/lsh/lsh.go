@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/tidwall/btree"
 
@@ -83,38 +84,61 @@ func (a leaf) before(b leaf) bool { return a.compare(b) < 0 }
 // Forest holds signatures. Any number of searches may run at once, but none
 // beside a change.
 type Forest struct {
-	trees [bands]*btree.BTreeG[leaf]
+	trees   [bands]*btree.BTreeG[leaf]
+	threads int
 }
 
-// NewForest returns an empty forest.
-func NewForest() *Forest {
-	f := new(Forest)
+// NewForest returns an empty forest that adds on at most so many threads.
+func NewForest(threads int) *Forest {
+	f := &Forest{threads: threads}
 	for b := range f.trees {
 		f.trees[b] = btree.NewBTreeGOptions(leaf.before, btree.Options{NoLocks: true})
 	}
 	return f
 }
 
-// Vector is what a forest holds of one vector.
+// Vector names one vector.
 type Vector struct {
 	ID uint32
 	// Key must be unique, and the same in every process.
-	Key       uint64
-	Signature *Signature
+	Key uint64
 }
 
-// Add files vectors. Many at once cost much less each, because they go into each tree in its order.
-func (f *Forest) Add(vectors ...Vector) {
-	leaves := make([]leaf, len(vectors))
-	for b, tree := range f.trees {
-		for i, v := range vectors {
-			leaves[i] = leafOf(b, v.ID, v.Key, v.Signature)
+// threadVectors is the number of new vectors that make a thread worth waking.
+const threadVectors = 1024
+
+// Add files vectors under the signatures that sign gives, which it may ask for on several threads.
+// Many at once cost much less each, because they go into each tree in its order.
+func (f *Forest) Add(vectors []Vector, sign func(id uint32) *Signature) {
+	threads := min(f.threads, 1+len(vectors)/threadVectors)
+	signatures := make([]*Signature, len(vectors))
+	share(threads, len(vectors), func(from, to int) {
+		for i := from; i < to; i++ {
+			signatures[i] = sign(vectors[i].ID)
 		}
-		slices.SortFunc(leaves, leaf.compare)
-		for _, l := range leaves {
-			tree.Load(l)
+	})
+	share(min(threads, bands), bands, func(from, to int) {
+		leaves := make([]leaf, len(vectors))
+		for b := from; b < to; b++ {
+			for i, v := range vectors {
+				leaves[i] = leafOf(b, v.ID, v.Key, signatures[i])
+			}
+			slices.SortFunc(leaves, leaf.compare)
+			for _, l := range leaves {
+				f.trees[b].Load(l)
+			}
 		}
+	})
+}
+
+// share gives each thread a part of n things to work on, and waits for them.
+func share(threads, n int, work func(from, to int)) {
+	var others sync.WaitGroup
+	for t := 1; t < threads; t++ {
+		others.Go(func() { work(t*n/threads, (t+1)*n/threads) })
 	}
+	work(0, n/threads)
+	others.Wait()
 }
 
 // Remove undoes an Add.

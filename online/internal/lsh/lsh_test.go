@@ -24,8 +24,8 @@ func TestSharedBandsFollowJaccard(t *testing.T) {
 	for _, shift := range []uint64{0, 10, 30, 60} {
 		shared := 0
 		for trial := range uint64(trials) {
-			f := lsh.NewForest()
-			f.Add(lsh.Vector{ID: 1, Key: 1, Signature: span(1000*trial+shift, 60, 0)})
+			f := lsh.NewForest(1)
+			add(f, 1, span(1000*trial+shift, 60, 0))
 			shared += len(f.Near(nil, 2, span(1000*trial, 60, 0), 1))
 		}
 		got, want := float64(shared)/float64(trials*len(lsh.Signature{})), float64(60-shift)/float64(60+shift)
@@ -37,13 +37,13 @@ func TestSharedBandsFollowJaccard(t *testing.T) {
 
 func TestACrowdedBucketOffersThoseWhoAgree(t *testing.T) {
 	const agreeing, reach = 7, 2
-	f := lsh.NewForest()
+	f := lsh.NewForest(1)
 	for id := range uint32(1000) {
 		value := float32(-1)
 		if id == agreeing {
 			value = 2
 		}
-		f.Add(lsh.Vector{ID: id, Key: uint64(id), Signature: span(0, 5, value)})
+		add(f, id, span(0, 5, value))
 	}
 	query := span(0, 5, 1)
 	if got := f.Near(nil, 5000, query, reach); !slices.Contains(got, agreeing) || len(got) > 2*reach*len(query) {
@@ -55,5 +55,26 @@ func TestACrowdedBucketOffersThoseWhoAgree(t *testing.T) {
 	f.Remove(agreeing, span(0, 5, 2))
 	if got := f.Near(nil, 5000, query, reach); slices.Contains(got, agreeing) {
 		t.Errorf("got %v after %d was removed", got, agreeing)
+	}
+}
+
+func add(f *lsh.Forest, id uint32, s *lsh.Signature) {
+	f.Add([]lsh.Vector{{ID: id, Key: uint64(id)}}, func(uint32) *lsh.Signature { return s })
+}
+
+func TestAddingManyOnThreadsIsTheSameAsOneByOne(t *testing.T) {
+	sign := func(id uint32) *lsh.Signature { return span(uint64(id/4), 6, float32(id%3)-1) }
+	together, singly := lsh.NewForest(3), lsh.NewForest(1)
+	var vectors []lsh.Vector
+	for id := range uint32(2500) {
+		vectors = append(vectors, lsh.Vector{ID: id, Key: uint64(id)})
+		add(singly, id, sign(id))
+	}
+	together.Add(vectors, sign)
+	for _, v := range vectors {
+		got, want := together.Near(nil, v.Key, sign(v.ID), 2), singly.Near(nil, v.Key, sign(v.ID), 2)
+		if len(want) == 0 || !slices.Equal(got, want) {
+			t.Fatalf("near %d: got %v, want %v", v.ID, got, want)
+		}
 	}
 }
