@@ -57,7 +57,13 @@ const guardWidth = int(unsafe.Sizeof(guard{}) / unsafe.Sizeof(float32(0)))
 func guardOf(stored []float32) *guard { return (*guard)(unsafe.Pointer(unsafe.SliceData(stored))) }
 
 // Lock takes the lock of the item's row. Hold one row's lock at a time.
-func (c *ItemColumn) Lock(item Item) { c.guard(item).mu.Lock() }
+func (c *ItemColumn) Lock(item Item) {
+	stored := c.rows.Made(item) // Unlike Make, it is inlined.
+	if stored == nil {
+		stored = c.rows.Make(item)
+	}
+	guardOf(stored).mu.Lock()
+}
 
 // Unlock releases the lock. The row must not be used afterwards.
 func (c *ItemColumn) Unlock(item Item) { guardOf(c.rows.Row(item)).mu.Unlock() }
@@ -84,12 +90,17 @@ func (c *ItemColumn) ExpectPart(item Item, from, to int) {
 // ExpectEdit is Expect for a row that will be changed.
 func (c *ItemColumn) ExpectEdit(item Item) {
 	c.rows.Expect(item, kernel.ToWrite)
-	c.expectTouch(item)
+	if c.announces() {
+		c.items.Expect(item)
+	}
 }
 
 // Edit returns the item's row for writing, making it if need be. Only Learn,
 // Watch, Refit and a task's jobs may call it.
 func (c *ItemColumn) Edit(item Item) []float32 {
+	if stored := c.rows.Made(item); stored != nil && c.isTouched(guardOf(stored)) {
+		return stored[guardWidth:]
+	}
 	stored := c.rows.Make(item)
 	if !c.touch(item, guardOf(stored)) {
 		c.spec.start(stored[guardWidth:], c.seed, c.items.Key(item))
@@ -157,7 +168,9 @@ func (c *PairColumn) ExpectEntries(item Item, from, to int) {
 // ExpectEdit is ExpectEntries for a row that will be changed.
 func (c *PairColumn) ExpectEdit(item Item, from, to int) {
 	c.expectEntries(item, from, to, kernel.ToWrite)
-	c.expectTouch(item)
+	if c.announces() {
+		c.items.Expect(item)
+	}
 }
 
 func (c *PairColumn) expectEntries(item Item, from, to int, intent kernel.Intent) {
@@ -171,6 +184,9 @@ func (c *PairColumn) expectEntries(item Item, from, to int, intent kernel.Intent
 // Edit returns the item's row for writing, making an empty one if need be.
 // Only Learn, Watch, Refit and a task's jobs may call it.
 func (c *PairColumn) Edit(item Item) *table.Sparse {
+	if row := c.rows.Made(item); row != nil && c.isTouched(&row[0].guard) {
+		return &row[0].Sparse
+	}
 	row := &c.rows.Make(item)[0]
 	if !c.touch(item, &row.guard) {
 		c.first(item, &row.Sparse)

@@ -48,14 +48,11 @@ func (c *sharedColumn) lock(item Item) *guard {
 	return g
 }
 
-// expectTouch fetches what touch needs beside the guard.
-func (c *sharedColumn) expectTouch(item Item) {
-	if c.announces() {
-		c.items.Expect(item)
-	}
-}
-
+// announces reports whether a change to a row must go to the feeds.
 func (c *sharedColumn) announces() bool { return c.watched && c.items.feeds.open.Load() != 0 }
+
+// isTouched reports that touch would have nothing to do, as is usual.
+func (c *sharedColumn) isTouched(g *guard) bool { return g.present && c.isDirty(g) && !c.announces() }
 
 // touch records that a locked row is about to change, and reports whether it exists.
 func (c *sharedColumn) touch(item Item, g *guard) bool {

@@ -133,6 +133,17 @@ func (s *Step) Draw() Item {
 	return s.pool.items[(s.pooled-1-uint64(back))%poolRing]
 }
 
+// ExpectDraws says that the user will soon be asked for the items of the next n draws. It is only a hint.
+func (s *Step) ExpectDraws(u *User, n int) {
+	if len(u.History()) > linearSearchLimit {
+		random := s.Rand
+		for range n {
+			u.Expect(s.Draw())
+		}
+		s.Rand = random
+	}
+}
+
 // ShardOf returns the shard that holds a user, the same in every process.
 func ShardOf(user string) int { return shardOfKey(table.Key(user)) }
 

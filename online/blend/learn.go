@@ -34,11 +34,13 @@ func (m *Model) Expect(u *online.User, item online.Item) { m.ratings.Expect(u, i
 func (m *Model) Learn(u *online.User, s *online.Step) {
 	m.learnWeights(u, s)
 	m.trends.Learn(u, s)
-	m.learnAudience(u, s)
 	events := m.items.Events(s.Item)
-	m.ratings.Learn(u, s)
-	m.factors.Factors.Learn(u, s, draws(events, s.Seq))
+	draws := draws(events, s.Seq)
+	s.ExpectDraws(u, draws)
+	m.learnAudience(u, s)
 	m.neighbors.Learn(u, s, window(events, s.Seq))
+	m.ratings.Learn(u, s)
+	m.factors.Factors.Learn(u, s, draws)
 }
 
 // youth is 1 at first, and falls towards 0 as the stream goes on.

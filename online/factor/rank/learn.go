@@ -65,7 +65,6 @@ func (f *Factors) expect(c *choice) {
 
 func (f *Factors) step(c *choice, scratch *online.Scratch) {
 	c.own.Lock()
-	defer c.own.Unlock()
 	p, from, work := c.own.Values, c.from(), scratch.Zeros(2*f.k)
 	l := lesson{taste: work[:f.k], ascent: work[f.k:], draws: float32(c.draws), weight: min(max(c.weight, -c.weight), maxWeight)}
 	copy(l.taste, p)
@@ -84,6 +83,7 @@ func (f *Factors) step(c *choice, scratch *online.Scratch) {
 
 	power := kernel.Dot(l.ascent, l.ascent) / float32(f.k)
 	f.climb(p, userStep, 1, l.ascent, power)
+	c.own.Unlock()
 	for _, source := range from[:min(c.sources, c.draws)] {
 		f.implicit.Lock(source.item)
 		f.climb(f.implicit.Edit(source.item), itemStep, source.weight, l.ascent, power)

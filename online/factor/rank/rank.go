@@ -38,6 +38,7 @@ func Embed(s *online.Schema, trends *trending.Model) *Model { return &Model{NewF
 // Learn takes one event.
 func (m *Model) Learn(u *online.User, s *online.Step) {
 	m.trends.Learn(u, s)
+	s.ExpectDraws(u, MaxDraws)
 	m.Factors.Learn(u, s, MaxDraws)
 }
 
