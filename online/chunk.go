@@ -71,8 +71,11 @@ type chunkWriter struct {
 	numbers []int64
 }
 
-// chunkWriters saves each cut from growing its buffers anew.
-var chunkWriters = sync.Pool{New: func() any { return new(chunkWriter) }}
+// These save each cut from growing its buffers anew.
+var (
+	chunkWriters = sync.Pool{New: func() any { return new(chunkWriter) }}
+	chunkBuffers = sync.Pool{New: func() any { return new([]byte) }}
+)
 
 func (e *Engine) newChunkWriter(kind ChunkKind, home int) *chunkWriter {
 	w := chunkWriters.Get().(*chunkWriter)

@@ -109,7 +109,9 @@ func (c *Cut) wantsWhole(user string) bool {
 // Encode passes the cut to emit, chunk by chunk, while learning goes on. A
 // chunk's Data is valid only during the call. Call it once.
 func (c *Cut) Encode(emit func(Chunk) error) error {
-	flush := func(w *chunkWriter, atLeast int) error { return w.flush(atLeast, &c.engine.emitted, emit) }
+	buffer := chunkBuffers.Get().(*[]byte)
+	defer chunkBuffers.Put(buffer)
+	flush := func(w *chunkWriter, atLeast int) error { return w.flush(atLeast, buffer, emit) }
 	// Users go first: until they are encoded, learning has to copy those that it changes.
 	if err := c.encodeUsers(flush); err != nil {
 		return err

@@ -36,7 +36,6 @@ type Engine struct {
 	hasCommitted bool
 	cut          *Cut
 	spare        *journal
-	emitted      []byte // the open cut's latest chunk
 
 	// slots is held for reading by whoever holds item slots outside the
 	// engine's own state, and for writing while unused ones are freed.

@@ -75,7 +75,7 @@ func (t *Items) Born(item Item) int64 { return t.state(item).born.Load() }
 func (t *Items) Listing(item Item) *Listing { return t.state(item).listing.Load() }
 
 // Events returns the number of interactions with an item. In Learn it does not
-// count the present one yet, nor on several threads those of the same run.
+// count the present one yet, and on several threads it may lack others of the same run.
 func (t *Items) Events(item Item) int64 { return t.state(item).events.Load() }
 
 func (t *Items) known(item Item) bool { return t.Born(item) != 0 || t.Listing(item) != nil }

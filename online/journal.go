@@ -54,6 +54,9 @@ func (c *sharedColumn) isDirty(g *guard) bool { return g.dirtyIn == c.items.epoc
 
 // save makes a locked row dirty, with row as its base, or with exists false none.
 func (c *sharedColumn) save(item Item, g *guard, row *table.Sparse, exists bool) {
+	if !exists {
+		row = new(table.Sparse)
+	}
 	j := c.items.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -186,6 +186,7 @@ func (l *learner) learnForUser(ev *Event) {
 		step.Rating = u.Scale.Tame(ev.Value)
 	}
 	if e.outbox.listSize != 0 {
+		l.markStale()
 		l.checkServed()
 	}
 
@@ -209,9 +210,6 @@ func (l *learner) learnForUser(ev *Event) {
 		}
 	}
 	state.active, state.lastTime = u.Now, ev.Time
-	if e.outbox.listSize != 0 {
-		l.markStale()
-	}
 }
 
 // trust counts an event towards the user's activity, and returns how much it

@@ -70,12 +70,8 @@ func (e *Engine) learnAdmitted() {
 		learners[0].learnQueue(0)
 		learners[0].catchUp()
 	}
-	// Only now would a list show all that the events taught.
-	for _, l := range learners {
-		if e.outbox.listSize != 0 {
-			e.outbox.add(l.stale, l.tally)
-			l.stale, l.tally = l.stale[:0], Quality{}
-		}
+	if e.outbox.listSize != 0 {
+		e.outbox.endRun(learners)
 	}
 }
 

@@ -18,9 +18,13 @@ type outbox struct {
 	similarMu sync.Mutex
 	similar   table.Pages[Item] // each item's latest published list
 
-	mu        sync.Mutex
-	stale     []staleUser // oldest first
-	gone      []string    // the ids of those in stale who are gone, in order
+	mu    sync.Mutex
+	stale []staleUser // oldest first
+	gone  []string    // the ids of those in stale who are gone, in order
+	// run counts the runs of events that have ended. early are users who were
+	// taken during their own run, before its jobs were done, and need another list.
+	run       atomic.Uint32
+	early     []staleUser
 	taken     uint64
 	goneItems []string
 	quality   Quality
@@ -71,10 +75,10 @@ func (o *outbox) signal() {
 	}
 }
 
-// markStale queues the locked user for a new list. It comes after the model's
-// Learn, which may let go of the lock while the history still lacks the event.
+// markStale queues the locked user for a new list, once the run has ended.
 func (l *learner) markStale() {
-	if u := &l.user; !u.state.queued {
+	u := &l.user
+	if u.state.run = uint16(l.engine.outbox.run.Load()); !u.state.queued {
 		u.state.queued = true
 		l.stale = append(l.stale, staleUser{slot: u.slot, shard: uint8(shardOfKey(u.key))})
 	}
@@ -102,16 +106,36 @@ func (l *learner) checkServed() {
 	}
 }
 
-func (o *outbox) add(stale []staleUser, q Quality) {
+// endRun takes what the learners have gathered. Only now would a list show all that their events taught.
+func (o *outbox) endRun(learners []*learner) {
 	o.mu.Lock()
-	o.stale = append(o.stale, stale...)
-	o.quality.Scored += q.Scored
-	o.quality.Hits += q.Hits
-	o.quality.PopularHits += q.PopularHits
-	o.quality.Rated += q.Rated
-	o.quality.SquaredError += q.SquaredError
+	o.run.Add(1)
+	o.stale, o.early = append(o.stale, o.early...), o.early[:0]
+	for _, l := range learners {
+		o.stale = append(o.stale, l.stale...)
+		o.quality.Scored += l.tally.Scored
+		o.quality.Hits += l.tally.Hits
+		o.quality.PopularHits += l.tally.PopularHits
+		o.quality.Rated += l.tally.Rated
+		o.quality.SquaredError += l.tally.SquaredError
+		l.stale, l.tally = l.stale[:0], Quality{}
+	}
 	o.mu.Unlock()
 	o.signal()
+}
+
+// keepEarly keeps a user in the queue if the run of their latest event has not ended, and reports whether it did.
+func (o *outbox) keepEarly(user staleUser, run uint16) bool {
+	if run != uint16(o.run.Load()) {
+		return false
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	early := run == uint16(o.run.Load())
+	if early {
+		o.early = append(o.early, user)
+	}
+	return early
 }
 
 func (o *outbox) addGone(user string) {
@@ -150,7 +174,7 @@ func (e *Engine) TakeStale(limit int, users []string) []string {
 		}
 		for _, user := range taken {
 			if !user.gone {
-				users = e.shards[user.shard].dequeue(user.slot, users)
+				users = e.dequeue(user, users)
 			}
 		}
 	}
@@ -158,12 +182,13 @@ func (e *Engine) TakeStale(limit int, users []string) []string {
 }
 
 // dequeue appends the user in a slot, unless they have gone since they were queued.
-func (s *shard) dequeue(slot uint32, users []string) []string {
+func (e *Engine) dequeue(user staleUser, users []string) []string {
+	s := &e.shards[user.shard]
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if state := s.states.At(slot); state.queued {
-		state.queued = false
-		return append(users, s.ids.Name(slot))
+	if state := s.states.At(user.slot); state.queued {
+		state.queued = e.outbox.keepEarly(user, state.run)
+		return append(users, s.ids.Name(user.slot))
 	}
 	return users
 }

@@ -3,6 +3,7 @@ package online
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"example.com/freshet/online/table"
@@ -38,7 +39,7 @@ func (e *Engine) ExpectRefit(epochs int) {
 
 // Refit makes further passes over the histories, if the model gains from them,
 // and returns their number. Epochs counts the online pass too: 1 does nothing,
-// and 0 leaves the number to the model.
+// and 0 leaves the number to the model. No cut may be open.
 func (e *Engine) Refit(ctx context.Context, epochs int) (passes int, err error) {
 	model, ok := e.model.(Refitter)
 	if !ok || epochs == 1 {
@@ -46,6 +47,9 @@ func (e *Engine) Refit(ctx context.Context, epochs int) (passes int, err error) 
 	}
 	e.beginChange()
 	defer e.endChange()
+	if e.cut != nil {
+		return 0, errors.New("refit: a cut is open")
+	}
 	e.slots.Lock()
 	defer e.slots.Unlock()
 	at := e.moment()

@@ -24,6 +24,7 @@ type userState struct {
 	queued  bool   // waits for a new list
 	stored  bool   // a checkpoint may hold the user
 	served  bool   // has a row in shard.served
+	run     uint16 // the outbox's, at the latest event
 	changed uint32 // the epoch of the latest change
 	encoded uint32 // the epoch of the latest cut that has dealt with the user
 }

@@ -81,13 +81,18 @@ func (t *Task[Job]) work(pile int, scratch *Scratch) {
 
 // CatchUp does the jobs that have been put off. Learn must call it before it reads
 // a task's columns, or the model would depend on how a stream is divided into calls.
-// On several threads it does nothing, and those columns are up to a run behind.
+// The user's lock is let go meanwhile, but only reads can come between. On several
+// threads it does nothing, and those columns are up to a run behind.
 func (s *Step) CatchUp() {
-	if l := s.learner; !l.engine.together {
-		l.user.shard.mu.Unlock() // A job may need it.
-		l.catchUp()
-		l.user.shard.mu.Lock()
+	l := s.learner
+	if l.engine.together {
+		return
 	}
+	if held := l.user.shard; held != nil {
+		held.mu.Unlock() // A job may need it.
+		defer held.mu.Lock()
+	}
+	l.catchUp()
 }
 
 // catchUp is for a learner who has the only queue.

@@ -51,6 +51,11 @@ func (m *tallier) Learn(u *online.User, s *online.Step) {
 	m.afterLearn(s)
 }
 
+func (m *tallier) Watch(_ *online.User, s *online.Step) {
+	*m.counting.Add(s) = s.Item
+	m.afterLearn(s)
+}
+
 func (m *tallier) count(item *online.Item, _ *online.Scratch) {
 	m.beforeEveryCount()
 	m.items.Lock(*item)
@@ -104,15 +109,34 @@ func TestEveryJobIsDoneOnceBeforeLearnReturns(t *testing.T) {
 	}
 }
 
-func TestAUserWhoseListIsMadeWhileLearnCatchesUpIsQueuedAgain(t *testing.T) {
+func TestAUserWhoIsTakenBeforeTheirJobsAreDoneIsQueuedAgain(t *testing.T) {
+	for name, afterLearn := range map[string]func(*online.Step){
+		"before the history has the event": (*online.Step).CatchUp,
+		"at the end of the run":            func(*online.Step) {},
+	} {
+		m, e := newTallier(t, 1)
+		e.Follow(10)
+		learn(e, click("u", "a", start))
+		var taken []string
+		m.afterLearn, m.beforeEveryCount = afterLearn, func() { taken = e.TakeStale(9, taken) }
+		learn(e, click("u", "b", start))
+		taken = e.TakeStale(9, append(taken, "the end"))
+		if want := []string{"u", "the end", "u"}; !slices.Equal(e.TakeStale(9, taken), want) {
+			t.Errorf("%s: got %v, want %v", name, taken, want)
+		}
+	}
+}
+
+func TestAnAnonymousEventCanCatchUp(t *testing.T) {
 	m, e := newTallier(t, 1)
-	e.Follow(10)
-	learn(e, click("u", "a", start))
-	var taken []string
-	m.afterLearn = (*online.Step).CatchUp
-	m.beforeEveryCount = func() { taken = e.TakeStale(1, taken) }
-	learn(e, click("u", "b", start))
-	if again := e.TakeStale(1, nil); len(taken) != 1 || !slices.Equal(again, taken) {
-		t.Errorf("got %v before the event was in the history and %v after, want u both times", taken, again)
+	done := 0
+	m.beforeEveryCount = func() { done++ }
+	m.afterLearn = func(s *online.Step) {
+		if s.CatchUp(); done != 1 {
+			t.Errorf("got %d jobs done, want 1", done)
+		}
+	}
+	if learn(e, click("", "a", start)); done != 1 {
+		t.Errorf("got %d jobs done in all, want 1", done)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/freshet/online"
+	"example.com/freshet/online/factor/rank"
 	"example.com/freshet/online/internal/kernel"
 )
 
@@ -21,7 +22,7 @@ const (
 	mostWindow   = 6
 	drawsBudget  = 2000
 	leastDraws   = 2
-	mostDraws    = 16
+	mostDraws    = rank.MaxDraws
 	// Both also thin out once the stream has had this many events. A new item still gets the widest window.
 	eagerEvents       = 100_000
 	leastWindowBudget = 200

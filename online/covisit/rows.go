@@ -95,7 +95,7 @@ func (r *Rows) expectEntries(p *pairs) {
 }
 
 // Learn pairs the event's item with the user's latest ones, in both directions.
-// window is how many, up to [online.RecentItems].
+// window is how many, up to [MaxWindow].
 func (r *Rows) Learn(u *online.User, s *online.Step, window int) {
 	history, recent := u.History(), u.Recent()
 	// Reloading a page, or rating what one has just opened, is no new step.
@@ -115,7 +115,7 @@ func (r *Rows) Learn(u *online.User, s *online.Step, window int) {
 		}
 		p.earlier[n].item, p.earlier[n].weight = entry.Item, pair
 		weight *= windowFade
-		if n++; n == window {
+		if n++; n >= min(window, MaxWindow) {
 			break
 		}
 	}

@@ -40,7 +40,7 @@ func (m *Model) meet(item online.Item, taste []float32) (what standing, dot floa
 	return what, dot
 }
 
-// ratedRow returns a locked item's row, or nil if nobody has rated it.
+// ratedRow returns an item's locked row, or nil if nobody has rated it.
 func (m *Model) ratedRow(item online.Item) []float32 {
 	if row := m.items.Row(item); row != nil && m.item(row).ratings > 0 {
 		return row
@@ -65,7 +65,7 @@ func (m *Model) UserBias(u *online.User) float32 {
 	return u.Scale.Mean + u.Scale.Spread*p.levels.expect(p.rater, standing{})
 }
 
-// ItemBias returns b_i in the ratings' own units. It takes the item's lock.
+// ItemBias returns b_i in the ratings' own units. It takes the row's lock.
 func (m *Model) ItemBias(scale online.Scale, item online.Item) float32 {
 	what, _ := m.meet(item, nil)
 	return scale.Spread * what.bias

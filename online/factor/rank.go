@@ -108,7 +108,7 @@ func (m *Model) Explain(u *online.User, item online.Item) []online.Term {
 	return terms
 }
 
-// Leaning returns the vector whose product with an item's [Model.Rated] is the personal part
+// Leaning returns the vector whose product with an item's q_i is the personal part
 // of its predicted rating, in spreads of the rating scale. It is nil for a user without ratings.
 func (m *Model) Leaning(u *online.User) []float32 {
 	if u.Ratings() == 0 {
@@ -122,7 +122,7 @@ func (m *Model) Leaning(u *online.User) []float32 {
 	return taste
 }
 
-// ExpectRated says that Rated will soon be asked for an item.
+// ExpectRated says that CopyRated will soon be asked for an item.
 func (m *Model) ExpectRated(item online.Item) {
 	m.items.ExpectPart(item, itemQ*m.k, (itemQ+1)*m.k)
 	m.items.ExpectPart(item, m.itemScalars, m.itemScalars+width[itemState]())

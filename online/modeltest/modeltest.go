@@ -257,6 +257,14 @@ func (s Subject) wildRating(t *testing.T) {
 }
 
 func (s Subject) refit(t *testing.T) {
+	open := s.empty(t)
+	open.Cut(online.CutOptions{})
+	if _, refits := open.Model().(online.Refitter); refits {
+		if _, err := open.Refit(t.Context(), 2); err == nil {
+			t.Error("a refit beside an open cut: got no error")
+		}
+	}
+
 	events, test := Stream(7, streamLength), Stream(70, 1000)
 	e := s.trained(t, events[:streamLength-500])
 	chain := Commit(t, e, online.Whole)

@@ -65,7 +65,7 @@ func sizeOf(row *table.Sparse) float32 {
 	return float32(table.Int(row.Head))
 }
 
-// size returns the number of an item's users. It takes the item's lock.
+// size returns the number of an item's users. It takes the row's lock.
 func (m *itemModel) size(item online.Item) float32 {
 	m.rows.Lock(item)
 	defer m.rows.Unlock(item)

@@ -122,11 +122,11 @@ func (f *Factors) Taste(u *online.User, vector []float32) {
 	f.addImplicit(from, vector)
 }
 
-// ExpectTarget says that Target will soon be asked for an item.
+// ExpectTarget says that CopyTarget will soon be asked for an item.
 func (f *Factors) ExpectTarget(item online.Item) { f.targets.Expect(item) }
 
-// Target returns q_i and b_i, or nil if the item has none. The caller holds the item's lock.
-func (f *Factors) Target(item online.Item) (vector []float32, bias float32) {
+// target returns q_i and b_i, or nil if the item has none. The caller holds the row's lock.
+func (f *Factors) target(item online.Item) (vector []float32, bias float32) {
 	if row := f.targets.Row(item); row != nil {
 		return row[:f.k], row[f.k+biasAt]
 	}
@@ -152,7 +152,7 @@ func (f *Factors) Terms(u *online.User, item online.Item) (terms []online.Term) 
 func (f *Factors) CopyTarget(item online.Item, vector []float32) (bias float32, ok bool) {
 	f.targets.Lock(item)
 	defer f.targets.Unlock(item)
-	q, bias := f.Target(item)
+	q, bias := f.target(item)
 	copy(vector, q)
 	return bias, q != nil
 }

@@ -27,7 +27,8 @@ func (c *checker) likelihood(u *online.User, items []online.Item) (sum float64) 
 	taste := make([]float32, factors)
 	c.Taste(u, taste)
 	for i, item := range items {
-		q, bias := c.Target(item)
+		q := make([]float32, factors)
+		bias, _ := c.CopyTarget(item, q)
 		logit := float64(bias) - math.Log(draws)
 		for f := range q {
 			logit += float64(q[f]) * float64(taste[f])

@@ -39,7 +39,7 @@ func (f *Factors) Learn(u *online.User, s *online.Step, draws int) {
 	if recent := u.Recent(); len(recent) == 0 || len(recent) == 1 && u.History()[recent[0]].Item == s.Item {
 		return
 	}
-	c := f.stepping.Add(s)
+	c, draws := f.stepping.Add(s), min(draws, MaxDraws)
 	// The older sources weigh little, so a cheap step, with few draws, reads fewer of them and moves fewer still.
 	others := sources(u, s.Item, min(max(draws, contextSize/2), contextSize), c.others[:0])
 	c.sources = uint8(len(others))

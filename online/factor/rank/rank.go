@@ -55,7 +55,7 @@ func (m *Model) Score(u *online.User, items []online.Item, out []float32) {
 	m.Taste(u, taste)
 	for i, item := range items {
 		m.targets.Lock(item)
-		if q, bias := m.Target(item); q != nil {
+		if q, bias := m.target(item); q != nil {
 			out[i] += bias + kernel.Dot(taste, q)
 		}
 		m.targets.Unlock(item)
