@@ -90,7 +90,8 @@ func (w *chunkWriter) itemRows(item Item, changed, wanted uint16) {
 	var present uint16
 	for i, c := range t.columns {
 		if wanted&c.bit != 0 && c.store.made(item) != nil {
-			g, exists := c.lock(item), false
+			g := c.lock(item)
+			var exists bool
 			if rows[i], exists = c.atCut(item, g); exists {
 				present |= c.bit
 			}
