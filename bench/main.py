@@ -5,7 +5,6 @@ A full run needs FRESHET_DATA, Linux, two idle cores, Java, Maven and redis-serv
 
 import argparse
 import inspect
-import json
 import os
 import signal
 import sys
@@ -13,11 +12,10 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 
-from bench import report
-from bench.lab import PAIRS, ROOT, Lab
+from bench import page
+from bench.lab import PAIRS, Lab
 from bench.report import Line
 from bench.rows import learning, models, ranking, scale, serving
 
@@ -37,7 +35,6 @@ ROWS: dict[str, Callable[[Lab], list[Line]]] = {
     "formats": scale.formats,
     "training": scale.training,
 }
-RESULTS = ROOT / ".cache" / "bench.json"
 
 
 def main() -> int:
@@ -54,7 +51,8 @@ def main() -> int:
     if not args.quick and not data:
         parser.error("set FRESHET_DATA to the folder of public data sets (see docs/benchmarks.md), or use --quick")
     keep = not (args.quick or args.once)
-    results = json.loads(RESULTS.read_text()) if keep and RESULTS.exists() else {}
+    results = {name: page.Result() for name in ROWS} if keep and args.only is None else page.read(list(ROWS))
+    methods = {name: inspect.getdoc(row) or "" for name, row in ROWS.items()}
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the servers are stopped
 
     failed = []
@@ -64,20 +62,15 @@ def main() -> int:
         for name in ROWS if args.only is None else args.only:
             started, load = time.monotonic(), os.getloadavg()[0]
             try:
-                lines = [asdict(line) for line in ROWS[name](lab)]
+                results[name] = page.Result(ROWS[name](lab), page.setup(lab))
             except Exception:
                 traceback.print_exc()
                 failed.append(name)
-                results.pop(name, None)
-                continue
-            results[name] = {"lines": lines, "setup": report.setup(lab)}
+                results[name] = page.Result()
             print(f"{name}: {time.monotonic() - started:.0f} s, load {load:.1f} before\n")
-            print(report.tables(lines), flush=True)
+            print(page.tables({name: results[name]}), flush=True)
             if keep:
-                RESULTS.parent.mkdir(exist_ok=True)
-                RESULTS.write_text(json.dumps(results, indent=1))
-    if keep:
-        report.write({name: inspect.getdoc(row) or "" for name, row in ROWS.items()}, results)
+                page.write(methods, results)
     if failed:
         print("failed:", *failed, file=sys.stderr)
     return 1 if failed else 0

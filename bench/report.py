@@ -1,23 +1,12 @@
-"""The lines of the tables, and docs/benchmarks.md."""
+"""The lines of the tables."""
 
-import os
-import re
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
-from importlib.metadata import version
 from statistics import median
-from typing import Any
-
-import psutil
-
-from bench.lab import CORES, CPU, CPU_FLAGS, ROOT, Lab
 
 FIGURES = ("Work", "Freshet", "Peer or floor", "Result (range)", "Must", "Aim", "Meets")
 MODELS = ("Model", "RMSE", "Seconds", "Surprise", "Its RMSE", "Its seconds", "Speed (must be ≥ 3×)", "Hit rate")
 SCALE = ("At scale", "Tiny", "A tenth", "Largest", "Growth", "Peak memory", "Its growth")
-PEERS = ("vowpalwabbit", "river", "scikit-surprise", "faiss-cpu", "implicit")
 
 
 @dataclass
@@ -71,40 +60,3 @@ def compare(work: str, ours: Sequence[float], name: str, theirs: Sequence[float]
     ratios = [a / b if target and target.at_most else b / a for a, b in pairs]
     runs = ", one run" if len(theirs) < len(ours) else ""
     return figure(work, duration(ours), f"{name}: {duration(theirs)}{runs}", ratios, "×", target)
-
-
-def tables(lines: list[dict[str, Any]]) -> str:
-    text = ""
-    for heading in (FIGURES, MODELS, SCALE):
-        if rows := [line["cells"] for line in lines if tuple(line["heading"]) == heading]:
-            text += "".join(f"| {' | '.join(row)} |\n" for row in [heading, ["---"] * len(heading), *rows]) + "\n"
-    return text
-
-
-def setup(lab: Lab) -> str:
-    def output(*command: str) -> str:
-        return subprocess.check_output(command, cwd=ROOT, text=True).strip()
-
-    features = ", ".join(flag for flag in ("avx2", "avx512f", "avx512_vnni") if flag in CPU_FLAGS)
-    return (
-        f"{date.today()}, on {len(CORES)} cores of {CPU.get('model name', os.uname().machine)} ({features}) with "
-        f"{psutil.virtual_memory().total / 2**30:.0f} GiB; Linux, {output('go', 'env', 'GOVERSION')}, "
-        f"Redis {output('redis-server', '--version').split()[2][2:]}, "
-        f"{', '.join(f'{name} {version(name)}' for name in PEERS)}; "
-        f"skew {lab.skew}, scale {lab.scale:g}{', --long' * lab.long}"
-    )
-
-
-def write(methods: dict[str, str], results: dict[str, Any]) -> None:
-    """Replace the generated parts of the page."""
-    setups: dict[str, list[str]] = {}
-    for name in methods:
-        setups.setdefault(results.get(name, {}).get("setup", "Not measured"), []).append(f"`{name}`")
-    parts = {
-        "figures": tables([line for name in methods for line in results.get(name, {}).get("lines", [])])
-        + "".join(f"{where}: {', '.join(names)}.\n\n" for where, names in setups.items()),
-        "methods": "".join(f"### `{name}`\n\n{method}\n\n" for name, method in methods.items()),
-    }
-    page = ROOT / "docs" / "benchmarks.md"
-    marked = re.compile(r"(<!-- bench/run writes the (\w+) -->\n\n).*?(<!-- end -->)", re.DOTALL)
-    page.write_text(marked.sub(lambda found: found[1] + parts[found[2]] + found[3], page.read_text()))
