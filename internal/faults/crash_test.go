@@ -124,7 +124,7 @@ func TestWorkersComeAndGo(t *testing.T) {
 		for how, end := range map[string]func(*process){"SIGTERM": (*process).stop, "SIGKILL": (*process).kill} {
 			t.Run(name+"/"+how, func(t *testing.T) {
 				begin(t)
-				r := newRig(t, setup{partitions: 12, unkeyed: unkeyed, redis: testrig.PrivateCluster(t).URL()})
+				r := newRig(t, setup{partitions: 12, unkeyed: unkeyed, cluster: true})
 				r.source.users = form(400, 3000)
 				stop := r.traffic(500)
 				r.grow(1)

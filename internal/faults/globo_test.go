@@ -19,7 +19,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"example.com/freshet/internal/testrig"
 	"example.com/freshet/internal/worker"
 	"example.com/freshet/online"
 	"example.com/freshet/online/models"
@@ -91,7 +90,7 @@ func TestMeasureGloboWithWorkersComingAndGoing(t *testing.T) {
 	events := readGlobo(t, size(globoEvents))
 	for name, unkeyed := range map[string]bool{"keyed": false, "unkeyed": true} {
 		t.Run(name, func(t *testing.T) {
-			r := newMeasuringRig(t, setup{partitions: 12, unkeyed: unkeyed, redis: testrig.PrivateCluster(t).URL()})
+			r := newMeasuringRig(t, setup{partitions: 12, unkeyed: unkeyed, cluster: true})
 			r.settings["threads"] = "1"
 			steps := []func(){
 				func() { r.grow(1) },
@@ -154,7 +153,7 @@ func TestMeasureHitRateWithFourWorkers(t *testing.T) {
 	size := measuring(t)
 	events := busiest(readGlobo(t, globoEvents), 6*time.Hour)
 	events = events[:size(len(events))]
-	one := newMeasuringRig(t, setup{partitions: 12})
+	one := newMeasuringRig(t, setup{partitions: 12, cluster: true})
 	one.settings["threads"] = "1"
 	four := one.fork()
 	one.grow(1)
@@ -179,7 +178,7 @@ func TestMeasureHitRateWithFourWorkers(t *testing.T) {
 
 // newCostRigs returns two namespaces on one topic, to be run by one worker and by four.
 func newCostRigs(t *testing.T) (one, four *rig) {
-	one = newMeasuringRig(t, setup{partitions: 12})
+	one = newMeasuringRig(t, setup{partitions: 12, cluster: true})
 	// Lists of idle users would flatter the side with more workers.
 	one.settings["threads"], one.settings["refresh-budget"] = "1", "0.001"
 	return one, one.fork()

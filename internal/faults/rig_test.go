@@ -29,7 +29,15 @@ type setup struct {
 	unkeyed    bool
 	brokers    []string
 	redis      string
+	cluster    bool // makes a Redis that is left out a cluster
 	topic      map[string]string
+}
+
+func (s setup) startRedis(t testing.TB) (url string) {
+	if s.cluster {
+		return testrig.PrivateCluster(t).URL()
+	}
+	return testrig.PrivateRedis(t).URL()
 }
 
 // rig is a namespace, its topic, the processes that work on it and the truth about what was sent.
@@ -76,7 +84,7 @@ func newRig(t *testing.T, s setup) *rig {
 		s.brokers = testrig.Kafka(t)
 	}
 	if s.redis == "" {
-		s.redis = testrig.PrivateRedis(t).URL()
+		s.redis = s.startRedis(t)
 	}
 	stream := uint64(crc32.ChecksumIEEE([]byte(t.Name())))
 	r := &rig{
@@ -107,7 +115,7 @@ func (r *rig) useNamespace(name string) {
 func (r *rig) fork() *rig {
 	other := *r
 	other.settings, other.processes, other.workers = maps.Clone(r.settings), nil, nil
-	other.redis = testrig.PrivateRedis(r).URL()
+	other.redis = r.startRedis(r)
 	other.useNamespace(testrig.Name(r))
 	return &other
 }
