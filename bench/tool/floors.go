@@ -82,10 +82,15 @@ func (s *servers) consumePartition(ctx context.Context, partition int, follow bo
 				err = json.Unmarshal(value[:n], &records[len(records)-1])
 			}
 		}
-		if errors.Is(err, io.EOF) {
-			err = nil
-		}
-		err = errors.Join(err, batch.Close(), handle(records))
+		err = errors.Join(unlessEnd(err), unlessEnd(batch.Close()), handle(records))
+	}
+	return err
+}
+
+// unlessEnd drops the errors with which kafka-go ends a batch. It is a timeout if the fetch took all of MaxWait.
+func unlessEnd(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, kafkago.RequestTimedOut) {
+		return nil
 	}
 	return err
 }
