@@ -25,6 +25,7 @@ type Decoder struct {
 	lastType    *eventType // most records have the type of the one before
 	scale       scale
 	times       timeFormat
+	minute      minute
 	catalog     bool
 
 	scanner scanner

@@ -53,7 +53,7 @@ func (d *Decoder) buildOrdinary(c *shortcut, r *record, e *online.Event) bool {
 		}
 	}
 	if text := c.text(r, fieldTime); len(text) > 0 {
-		if e.Time, ok = readStandardTime(text, 0); !ok || uint64(e.Time) > online.MaxTime {
+		if e.Time, ok = readStandardTime(text, 0, &d.minute); !ok || uint64(e.Time) > online.MaxTime {
 			return false
 		}
 	}

@@ -158,3 +158,25 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { checkRecord(t, data) })
 }
+
+func TestATimeDoesNotDependOnTheOneBefore(t *testing.T) {
+	// Few choices, so that a text often starts as the one before did.
+	texts := rapid.StringMatching(`2027-02-(28|30|2)[T ]10:(00|0|60)(:07|:07\.5|:61|7)?(Z|\+05:30|x)?`)
+	rapid.Check(t, func(rt *rapid.T) {
+		used := newDecoder(t, consumer.Options{})
+		for _, text := range rapid.SliceOfN(texts, 50, 50).Draw(rt, "times") {
+			var got, want online.Event
+			record := []byte(`{"user":"u","item":"i","time":"` + text + `"}`)
+			gotOK, wantOK := used.Decode(record, 0, &got) == nil, newDecoder(t, consumer.Options{}).Decode(record, 0, &want) == nil
+			if gotOK != wantOK || wantOK && got.Time != want.Time {
+				rt.Fatalf("%s: got %d, %v; want %d, %v", text, got.Time, gotOK, want.Time, wantOK)
+			}
+			if gotOK && strings.HasPrefix(text, "2027-02-30") {
+				rt.Fatalf("%s was accepted", text)
+			}
+			if exact, err := time.Parse(time.RFC3339, text); err == nil && (!gotOK || got.Time != exact.UnixMilli()) {
+				rt.Fatalf("%s: got %d, %v; want %d", text, got.Time, gotOK, exact.UnixMilli())
+			}
+		}
+	})
+}

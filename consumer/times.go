@@ -74,7 +74,7 @@ func (d *Decoder) eventTime(text []byte, s shape, style *style) (int64, *Rejecti
 
 // parseTime returns Unix milliseconds, no later than online.MaxTime.
 func (d *Decoder) parseTime(text []byte, s shape, f field, format *timeFormat) (int64, *Rejection) {
-	millis, ok := format.read(text)
+	millis, ok := format.read(text, &d.minute)
 	if !ok {
 		// Spaces and exponents are rare enough to be dealt with only now.
 		tidy := bytes.TrimSpace(text)
@@ -84,7 +84,7 @@ func (d *Decoder) parseTime(text []byte, s shape, f field, format *timeFormat) (
 			}
 			d.scratch, tidy = plain, plain
 		}
-		millis, ok = format.read(tidy)
+		millis, ok = format.read(tidy, &d.minute)
 	}
 	switch {
 	case !ok && format.name != "":
@@ -98,7 +98,7 @@ func (d *Decoder) parseTime(text []byte, s shape, f field, format *timeFormat) (
 	return millis, nil
 }
 
-func (f *timeFormat) read(text []byte) (int64, bool) {
+func (f *timeFormat) read(text []byte, last *minute) (int64, bool) {
 	if f.parse != nil {
 		if t, err := f.parse(string(text)); err == nil {
 			// Go reads a zone abbreviation that it does not know as UTC.
@@ -110,16 +110,16 @@ func (f *timeFormat) read(text []byte) (int64, bool) {
 			return 0, false
 		}
 	}
-	return readStandardTime(text, f.unit)
+	return readStandardTime(text, f.unit, last)
 }
 
 // firstMillis is the smallest number that is read as milliseconds, not seconds: March 1973.
 const firstMillis = 100_000_000_000
 
 // readStandardTime reads an ISO date or Unix time.
-func readStandardTime(text []byte, unit time.Duration) (int64, bool) {
+func readStandardTime(text []byte, unit time.Duration, last *minute) (int64, bool) {
 	if c := at(text, 4); c == '-' || c == '/' {
-		return parseISO(text)
+		return parseISO(text, last)
 	}
 	whole, n := leadingInteger(text)
 	var millis uint64
@@ -213,27 +213,47 @@ func (t *dateText) zone() int {
 	return sign * minutes
 }
 
-// parseISO reads a date that starts with its year, with an optional clock and zone.
-func parseISO(text []byte) (int64, bool) {
-	t := dateText{text: text}
+// toMinute reads a date that starts with its year, and the hour and minute if a clock follows.
+func (t *dateText) toMinute() (unixMilli int64, hasClock bool) {
 	year := t.number(4, 1, 9999)
-	t.expect(text[4])
+	t.expect(t.text[4])
 	month := t.number(2, 1, 12)
-	t.expect(text[4])
+	t.expect(t.text[4])
 	day := t.number(2, 1, 31)
-	var seconds int
-	var millis uint64
-	if t.skip('T') || t.skip(' ') || t.skip('t') {
-		seconds = 3600 * t.number(2, 0, 23)
+	var minutes int
+	if hasClock = t.skip('T') || t.skip(' ') || t.skip('t'); hasClock {
+		minutes = 60 * t.number(2, 0, 23)
 		t.expect(':')
-		seconds += 60 * t.number(2, 0, 59)
-		if t.skip(':') {
-			seconds += t.number(2, 0, 60)
-			millis, t.next = fractionMillis(text, t.next)
-		}
-		seconds -= 60 * t.zone()
+		minutes += t.number(2, 0, 59)
 	}
 	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	ok := !t.bad && t.next == len(text) && (day <= 28 || midnight.Day() == day)
-	return midnight.UnixMilli() + int64(seconds)*1000 + int64(millis), ok
+	t.bad = t.bad || day > 28 && midnight.Day() != day
+	return midnight.UnixMilli() + int64(minutes)*60_000, hasClock
+}
+
+// minute is the start of the latest ISO date, which the next one mostly repeats.
+type minute struct {
+	text      [len("2006-01-02T15:04")]byte
+	unixMilli int64
+}
+
+// parseISO reads a date that starts with its year, with an optional clock and zone.
+func parseISO(text []byte, last *minute) (int64, bool) {
+	const width = len(last.text)
+	t, millis, hasClock := dateText{text: text, next: width}, last.unixMilli, true
+	if at(text, width) != ':' || [width]byte(text) != last.text {
+		t.next = 0
+		if millis, hasClock = t.toMinute(); hasClock && !t.bad && t.next == width {
+			*last = minute{[width]byte(text), millis}
+		}
+	}
+	if hasClock {
+		if t.skip(':') {
+			seconds := t.number(2, 0, 60)
+			fraction, end := fractionMillis(text, t.next)
+			millis, t.next = millis+int64(seconds)*1000+int64(fraction), end
+		}
+		millis -= int64(t.zone()) * 60_000
+	}
+	return millis, !t.bad && t.next == len(text)
 }
