@@ -88,12 +88,7 @@ func (c *ItemColumn) ExpectPart(item Item, from, to int) {
 }
 
 // ExpectEdit is Expect for a row that will be changed.
-func (c *ItemColumn) ExpectEdit(item Item) {
-	c.rows.Expect(item, kernel.ToWrite)
-	if c.announces() {
-		c.items.Expect(item)
-	}
-}
+func (c *ItemColumn) ExpectEdit(item Item) { c.rows.Expect(item, kernel.ToWrite) }
 
 // Edit returns the item's row for writing, making it if need be. Only Learn,
 // Watch, Refit and a task's jobs may call it.
@@ -168,9 +163,6 @@ func (c *PairColumn) ExpectEntries(item Item, from, to int) {
 // ExpectEdit is ExpectEntries for a row that will be changed.
 func (c *PairColumn) ExpectEdit(item Item, from, to int) {
 	c.expectEntries(item, from, to, kernel.ToWrite)
-	if c.announces() {
-		c.items.Expect(item)
-	}
 }
 
 func (c *PairColumn) expectEntries(item Item, from, to int, intent kernel.Intent) {

@@ -3,6 +3,8 @@ package online
 import (
 	"sync"
 	"sync/atomic"
+
+	"example.com/freshet/online/table"
 )
 
 // A feed tells one reader of derived state which items have changed.
@@ -15,21 +17,42 @@ const (
 	feedCount
 )
 
+const (
+	holdingPageShift = 10
+	holdingBits      = 4 // for an item; at least feedCount
+)
+
 // feeds holds each changed item once for each open feed. A feed opens when it
 // is first read, so an engine that only learns pays nothing.
 type feeds struct {
-	open    atomic.Uint32
+	open atomic.Uint32
+	// holding says which feeds hold each item. Every change of a watched row
+	// looks here, so it is packed to stay in the cache.
+	holding table.Pages[atomic.Uint32]
 	mu      sync.Mutex
 	changed [feedCount][]Item
 }
 
+// placeOf returns the word of holding that has an item's bits, and where they start.
+func placeOf(item Item) (word, shift uint32) {
+	const itemsInWord = 32 / holdingBits
+	return item / itemsInWord, item % itemsInWord * holdingBits
+}
+
+// makeRoom must be called for an item before it is announced.
+func (f *feeds) makeRoom(item Item) {
+	word, _ := placeOf(item)
+	f.holding.Make(word)
+}
+
 // announce puts an item in the open feeds. The caller holds the lock of the row that changes, or has changed it.
 func (t *Items) announce(item Item) {
-	announced, open := &t.state(item).announced, t.feeds.open.Load()
-	if open&^announced.Load() == 0 {
+	word, shift := placeOf(item)
+	held, open := t.feeds.holding.At(word), t.feeds.open.Load()
+	if open&^(held.Load()>>shift) == 0 {
 		return
 	}
-	missing := open &^ announced.Or(open)
+	missing := open &^ (held.Or(open<<shift) >> shift)
 	t.feeds.mu.Lock()
 	for f := range feedCount {
 		if missing&(1<<f) != 0 {
@@ -59,7 +82,8 @@ func (t *Items) changed(f feed, limit int, buffer []Item) []Item {
 	buffer = takeFront(&t.feeds.changed[f], limit, buffer)
 	t.feeds.mu.Unlock()
 	for _, item := range buffer {
-		t.state(item).announced.And(^uint32(1 << f))
+		word, shift := placeOf(item)
+		t.feeds.holding.At(word).And(^uint32(1 << f << shift))
 	}
 	return buffer
 }

@@ -31,15 +31,15 @@ type Items struct {
 type itemState struct {
 	key uint64
 	// born is the stream time of the first event, or 0 when there has been none.
-	born      atomic.Int64
-	events    atomic.Int64
-	listing   atomic.Pointer[Listing]
-	announced atomic.Uint32 // the feeds that hold this item
-	_         [28]byte
+	born    atomic.Int64
+	events  atomic.Int64
+	listing atomic.Pointer[Listing]
+	_       [32]byte
 }
 
 func (t *Items) init(s *Schema) {
 	t.states.Init(1, itemPageShift)
+	t.feeds.holding.Init(1, holdingPageShift)
 	t.ids.Init(itemPageShift)
 	t.epoch, t.journal = 1, new(journal)
 	t.add(noItemID)
@@ -57,6 +57,7 @@ func (t *Items) addKeyed(id string, key uint64) Item {
 	item, added := t.ids.Add(id, key)
 	if added {
 		t.states.Make(item)[0].key = key
+		t.feeds.makeRoom(item)
 		t.slots.Store(t.ids.Slots())
 	}
 	return item

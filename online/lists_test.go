@@ -174,3 +174,24 @@ func TestQualityComparesEventsWithServedLists(t *testing.T) {
 		t.Errorf("got %+v, want 1 hit in 2, and some ratings", got)
 	}
 }
+
+func TestEachChangedItemIsTakenOnce(t *testing.T) {
+	const items = 20_000
+	e := toyEngine(t)
+	learn(e, click("ada", "item0", 0))
+	for _, every := range []int{1, 3, 7} {
+		var want []string
+		for i := 0; i < items; i += every {
+			want = append(want, fmt.Sprint("item", i))
+		}
+		for _, tag := range []string{"first", "second"} {
+			for _, id := range want {
+				learn(e, describe(id, online.Details{Tags: []string{fmt.Sprint(tag, every)}}))
+			}
+			listOf(e, "ada", 5) // The scan takes its own changes, and must leave these.
+		}
+		if got := e.TakeChangedItems(2 * items); !slices.Equal(got, want) {
+			t.Errorf("after changing one item in %d: got %d items, want %d", every, len(got), len(want))
+		}
+	}
+}
