@@ -47,7 +47,10 @@ func (c *chore) next(now time.Time, n int) []string {
 			c.left--
 			c.ids = c.list(c.left, c.ids)
 		}
-		mix(c.ids[had:])
+		// Items keep the engine's order, in which neighbours tend to lie together.
+		if c.parts > 1 {
+			mix(c.ids[had:])
+		}
 	}
 	return c.ids[:min(n, len(c.ids))]
 }
@@ -113,7 +116,8 @@ func newChores(e *online.Engine, all jobs, leader bool) *chores {
 	c.stripSimilar = whole(all.similar, time.Second, e.SimilarHolders)
 	c.stripTags = whole(all.popular, 2*time.Second, tags)
 	c.sweepSimilar = whole(all.similar, 10*time.Second, func() []string {
-		return union(e.TakeChangedItems(math.MaxInt), e.ItemIDs())
+		e.TakeChangedItems(math.MaxInt) // The sweep covers them.
+		return e.ItemIDs()
 	})
 	c.sweepTags = whole(all.popular, 10*time.Second, tags)
 	c.changedSimilar = whole(all.similar, time.Second, func() []string { return e.TakeChangedItems(math.MaxInt) })
