@@ -52,7 +52,15 @@ func (s *servers) consume(ctx context.Context, follow bool, handle func([]record
 	}
 	done := make(chan error, len(partitions))
 	for _, partition := range partitions {
-		go func() { done <- s.consumePartition(ctx, partition.ID, follow, handle) }()
+		go func() {
+			// kafka-go leaves records unread if they come with a high watermark from before
+			// they were written, and the connection is then out of step for good.
+			offset, err := int64(0), io.ErrNoProgress
+			for errors.Is(err, io.ErrNoProgress) {
+				offset, err = s.consumePartition(ctx, partition.ID, offset, follow, handle)
+			}
+			done <- err
+		}()
 	}
 	for range partitions {
 		if err := <-done; err != nil {
@@ -62,13 +70,17 @@ func (s *servers) consume(ctx context.Context, follow bool, handle func([]record
 	return nil
 }
 
-func (s *servers) consumePartition(ctx context.Context, partition int, follow bool, handle func([]record) error) error {
+// consumePartition reads on one connection, and returns the offset that it reached.
+func (s *servers) consumePartition(ctx context.Context, partition int, offset int64, follow bool, handle func([]record) error) (int64, error) {
 	conn, err := kafkago.DialLeader(ctx, "tcp", s.broker, s.topic, partition)
 	if err != nil {
-		return err
+		return offset, err
 	}
 	defer func() { _ = conn.Close() }()
-	offset, end, err := conn.ReadOffsets()
+	end, err := conn.ReadLastOffset()
+	if err == nil {
+		_, err = conn.Seek(offset, kafkago.SeekAbsolute)
+	}
 	var records []record
 	value := make([]byte, 1<<10)
 	for err == nil && (follow || offset < end) {
@@ -84,7 +96,7 @@ func (s *servers) consumePartition(ctx context.Context, partition int, follow bo
 		}
 		err = errors.Join(unlessEnd(err), unlessEnd(batch.Close()), handle(records))
 	}
-	return err
+	return offset, err
 }
 
 // unlessEnd drops the errors with which kafka-go ends a batch. It is a timeout if the fetch took all of MaxWait.
