@@ -128,14 +128,14 @@ func (e *Engine) freeSlots(referenced table.Bitset) {
 	for item := range e.stream.pool.window {
 		referenced.Add(item)
 	}
-	t.journal.each(t, func(_ *sharedColumn, at *span) {
+	t.journal.each(t, func(c *sharedColumn, at *span) {
 		if at.exists {
 			referenced.Add(at.item) // the next cut must say that it is gone
 		}
+		for _, item := range t.journal.row(c, at).Keys {
+			referenced.Add(item)
+		}
 	})
-	for _, item := range t.journal.keys {
-		referenced.Add(item)
-	}
 	e.slots.Lock()
 	defer e.slots.Unlock()
 	e.front.Lock()

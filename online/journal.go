@@ -1,7 +1,6 @@
 package online
 
 import (
-	"slices"
 	"sync"
 
 	"example.com/freshet/online/internal/kernel"
@@ -14,13 +13,13 @@ import (
 type journal struct {
 	mu     sync.Mutex
 	spans  []span
-	keys   []uint32
-	values []float32
+	keys   table.Arena[uint32]
+	values table.Arena[float32]
 }
 
 // span is the place of a saved row. The row's guard has its index.
 type span struct {
-	key, value int
+	key, value table.Run
 	item       Item // NoItem once its slot has been freed
 	entries    int32
 	column     uint8
@@ -30,7 +29,11 @@ type span struct {
 	severed bool
 }
 
-func (j *journal) reset() { j.spans, j.keys, j.values = j.spans[:0], j.keys[:0], j.values[:0] }
+func (j *journal) reset() {
+	j.spans = j.spans[:0]
+	j.keys.Reset()
+	j.values.Reset()
+}
 
 // each visits the saved rows of a journal that nobody is adding to.
 func (j *journal) each(t *Items, visit func(c *sharedColumn, at *span)) {
@@ -46,8 +49,8 @@ func (j *journal) row(c *sharedColumn, at *span) table.Sparse {
 	if !at.exists {
 		return table.Sparse{}
 	}
-	values, n := j.values[at.value:], int(at.entries)
-	return table.Sparse{Head: values[:c.head], Keys: j.keys[at.key:][:n], Values: values[c.head:][:n*c.width]}
+	values, n := j.values.From(at.value), int(at.entries)
+	return table.Sparse{Head: values[:c.head], Keys: j.keys.From(at.key)[:n], Values: values[c.head:][:n*c.width]}
 }
 
 func (c *sharedColumn) isDirty(g *guard) bool { return g.dirtyIn == c.items.epoch }
@@ -66,18 +69,13 @@ func (c *sharedColumn) save(item Item, g *guard, row *table.Sparse, exists bool)
 	}
 	at := &j.spans[g.span]
 	// Every other worker's commit brings a hot row again, and it mostly fits where it was.
-	if at.exists && len(row.Keys) <= int(at.entries) {
-		copy(j.keys[at.key:], row.Keys)
-		copy(j.values[at.value:], row.Head)
-		copy(j.values[at.value+len(row.Head):], row.Values)
-	} else {
-		at.key, at.value = len(j.keys), len(j.values)
-		if len(row.Head)+len(row.Values) > cap(j.values)-len(j.values) {
-			j.values = slices.Grow(j.values, len(j.values)) // Doubling leaves less garbage than append.
-		}
-		j.keys = append(j.keys, row.Keys...)
-		j.values = append(append(j.values, row.Head...), row.Values...)
+	if !at.exists || len(row.Keys) > int(at.entries) {
+		at.key, at.value = j.keys.Take(len(row.Keys)), j.values.Take(len(row.Head)+len(row.Values))
 	}
+	values := j.values.From(at.value)
+	copy(j.keys.From(at.key), row.Keys)
+	copy(values, row.Head)
+	copy(values[len(row.Head):], row.Values)
 	at.entries, at.exists, at.severed = int32(len(row.Keys)), exists, false
 }
 
