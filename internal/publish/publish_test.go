@@ -169,3 +169,19 @@ func BenchmarkWithdrawal(b *testing.B) {
 		b.ReportMetric(time.Since(start).Seconds(), "s-to-restore")
 	}
 }
+
+func TestOnlyAShortQueueAsksOtherWorkToWait(t *testing.T) {
+	for _, c := range []struct {
+		users        int
+		behind, want bool
+	}{{3, false, false}, {200, false, true}, {200, true, false}, {20_000, false, false}} {
+		r := newRig(t)
+		r.engine.Follow(20)
+		p := publish.New(publish.Config{Options: publish.DefaultOptions(), Client: r.client, Engine: r.engine}, false)
+		p.SetBehind(c.behind)
+		r.idleUsers(c.users)
+		if got := p.Pressed(); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}

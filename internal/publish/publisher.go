@@ -19,6 +19,8 @@ const (
 	// A chore's slice is short while events are arriving, so that it delays no list for long.
 	busySlice, spareSlice, quietSlice = 32, 128, 1024
 	busyWithin                        = 250 * time.Millisecond
+	// longQueue is a number of waiting users for whom a moment makes no difference.
+	longQueue = 4096
 	// behindBudget is the share of time spent on lists while the worker is far behind.
 	behindBudget = 0.05
 	// The popular list is made again at most this often, and within this share of the time.
@@ -56,7 +58,9 @@ type Publisher struct {
 	orphans  chan orphans
 	scans    sync.WaitGroup
 	scanning atomic.Bool
-	meter    meter
+	// inHand is the number of users who have left the queue and have no new list yet.
+	inHand atomic.Int64
+	meter  meter
 
 	// For the goroutine of Run alone.
 	stale                []string
@@ -107,6 +111,13 @@ func (p *Publisher) Throttle(ctx context.Context) {
 		p.SetBehind(false)
 		time.Sleep(lookAgain)
 	}
+}
+
+// Pressed reports whether fresh lists are queuing, so that other work had better wait a moment.
+func (p *Publisher) Pressed() bool {
+	_, waiting := p.Engine.Backlog()
+	due := waiting + int(p.inHand.Load())
+	return due > busySlice && due < longQueue && !p.behind.Load()
 }
 
 // CaughtUp says that the worker has read its backlog. Until then, no list is
@@ -218,6 +229,8 @@ func (p *Publisher) writeStale(ctx context.Context) (int, error) {
 		p.stale = p.Engine.TakeStale(p.writer.round(), p.stale)
 	}
 	n := len(p.stale)
+	p.inHand.Store(int64(n))
+	defer p.inHand.Store(0)
 	start := time.Now()
 	if err := p.writer.write(ctx, p.jobs.users, p.stale); err != nil {
 		return 0, err
@@ -231,15 +244,19 @@ func (p *Publisher) writeStale(ctx context.Context) (int, error) {
 	return n, nil
 }
 
+// choreSlice is the number of lists that a chore may write while so many users wait, or since the last one did.
+func choreSlice(waiting int, idle time.Duration) int {
+	if waiting == 0 && idle >= busyWithin {
+		return quietSlice
+	}
+	return max(waiting, busySlice) // Chores keep their half of the time.
+}
+
 // doChore does one slice of the chore that is most due, or returns how long until one is.
 func (p *Publisher) doChore(ctx context.Context) (wait time.Duration, err error) {
 	c, now := p.chores, time.Now()
-	slice := quietSlice
-	if _, waiting := p.Engine.Backlog(); waiting > quietSlice {
-		slice = min(waiting, p.writer.round()) // Chores keep their half of the time.
-	} else if waiting == 0 && now.Sub(p.busyAt) < busyWithin {
-		slice = busySlice
-	}
+	_, waiting := p.Engine.Backlog()
+	slice := min(choreSlice(waiting, now.Sub(p.busyAt)), p.writer.round())
 	due, wait := earliest(c.pressing, now)
 	p.meter.sweeping.Store(!p.settled || p.lost.Load() || p.rescan || p.scanning.Load() || c.sweep.wanted || due != nil && due != &c.popular)
 	if due == nil && p.settled {

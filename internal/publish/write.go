@@ -40,8 +40,12 @@ func newJobs(e *online.Engine, size int) jobs {
 	}
 }
 
-// laneSize is the number of lists in one round trip to Redis.
-const laneSize = 256
+const (
+	// laneSize is the most lists in one round trip to Redis.
+	laneSize = 256
+	// threadSize is the number of lists that make a thread worth waking.
+	threadSize = 24
+)
 
 // writer makes lists and writes them, on several threads when there are many.
 type writer struct {
@@ -79,7 +83,7 @@ func (w *writer) round() int { return 4 * laneSize * len(w.lanes) }
 
 // write returns when Redis has all the lists, so a later call's lists are never overwritten by these.
 func (w *writer) write(ctx context.Context, j job, ids []string) error {
-	parts := (len(ids) + laneSize - 1) / laneSize
+	parts := max((len(ids)+laneSize-1)/laneSize, min(len(ids)/threadSize, cap(w.ranking)))
 	switch parts {
 	case 0:
 		return nil
