@@ -38,7 +38,11 @@ func (s *session) keep(ctx context.Context) error {
 		var err error
 		// Other workers have lists to strip of an item that is withdrawn here.
 		if now, listing := time.Now(), sh.listed(); now.After(plan.due(keepsUp)) || !sh.lone() && listing != listed {
-			if err = s.checkpoint(lasting, sh.writer.Commit); err == nil {
+			commit := committer(sh.writer.Commit)
+			if sh.lone() { // Other workers would be waiting for their turn.
+				commit = commit.givingWay(ctx, s.publisher.Pressed, now.Add(every/2))
+			}
+			if err = s.checkpoint(lasting, commit); err == nil {
 				every = sh.interval(w.config.CheckpointEvery)
 				plan, listed = scheduleAfter(now, time.Since(now), every, sh.lone()), sh.listed()
 				w.monitor.note(storeHealth, nil)
