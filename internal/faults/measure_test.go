@@ -213,6 +213,7 @@ func TestMeasureMillionUsers(t *testing.T) {
 	if paused > 0.01 || peak >= 5<<30 || compactions == 0 {
 		t.Error("want a pause of 1% or less, Redis under 5 GiB, and a compaction")
 	}
+	r.usageAtRest() // The last events may not have been fetched yet.
 	w.stop()
 	view := must(r.covering())
 	e, start := must(models.New(must(online.DefaultOptions().WithSettings(view.Settings)))), ownCPU()
