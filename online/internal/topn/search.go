@@ -29,23 +29,13 @@ type searcher struct {
 
 func (s *searcher) search(x *Index, queries []Query) {
 	s.start(x, queries)
-	// The first run of every segment goes first, to raise the floors early. They
-	// rise fastest at the start, so the first steps are short.
-	seen := 0
-	for n, seg := range x.segments {
-		for first, end := 0, min(runBlocks, len(seg.blocks)); first < end; {
-			count := min(max(seen, 1), end-first)
-			s.scan(seg, n, first, count)
-			s.score(x, queries)
-			first, seen = first+count, seen+count
-		}
-	}
+	s.scanFirstRuns(x, queries)
 	for n, seg := range x.segments {
 		for run := 1; run < len(seg.runs); run++ {
 			if !s.reaches(seg.runs[run]) {
 				continue
 			}
-			s.scan(seg, n, run*runBlocks, min(runBlocks, len(seg.blocks)-run*runBlocks))
+			s.scan(seg, n, run*runBlocks, min(runBlocks, len(seg.blocks)-run*runBlocks), allLanes)
 			if len(s.waiting) >= waitingLen {
 				s.score(x, queries)
 			}
@@ -53,6 +43,36 @@ func (s *searcher) search(x *Index, queries []Query) {
 	}
 	s.score(x, queries)
 	s.finish(queries)
+}
+
+// laneSet has a bit for each vector of a block.
+type laneSet = [kernel.BlockLen / 64]uint64
+
+var (
+	allLanes = laneSet{math.MaxUint64, math.MaxUint64}
+	// openingLanes divide the very first block. Until there is a floor, every item is a candidate.
+	openingLanes = []laneSet{{math.MaxUint32}, {math.MaxUint32 << 32}, {0, math.MaxUint64}}
+)
+
+// scanFirstRuns raises the floors early, from the most promising segment on.
+// They rise fastest at the start, so the first steps are short.
+func (s *searcher) scanFirstRuns(x *Index, queries []Query) {
+	seen := 0
+	for i := range x.segments {
+		n := (x.lead + i) % len(x.segments)
+		seg := x.segments[n]
+		for first, end := 0, min(runBlocks, len(seg.blocks)); first < end; {
+			count, parts := min(seen, end-first), []laneSet{allLanes}
+			if seen == 0 {
+				count, parts = 1, openingLanes
+			}
+			for _, lanes := range parts {
+				s.scan(seg, n, first, count, lanes)
+				s.score(x, queries)
+			}
+			first, seen = first+count, seen+count
+		}
+	}
 }
 
 func (s *searcher) start(x *Index, queries []Query) {
@@ -82,15 +102,15 @@ func (s *searcher) reaches(bound kernel.Bound) bool {
 	return false
 }
 
-// scan finds the candidates in count blocks of segment number n.
-func (s *searcher) scan(seg *segment, n, first, count int) {
+// scan finds the candidates in some lanes of count blocks of segment number n.
+func (s *searcher) scan(seg *segment, n, first, count int, wanted laneSet) {
 	s.matches = seg.codes.Scan(first, seg.blocks[first:first+count], s.probes, s.matches)
 	waiting := s.waiting
 	for i := range s.matches {
 		m := &s.matches[i]
 		items := seg.items[(first+int(m.Block))*kernel.BlockLen:]
 		for word, lanes := range &m.Lanes {
-			for ; lanes != 0; lanes &= lanes - 1 {
+			for lanes &= wanted[word]; lanes != 0; lanes &= lanes - 1 {
 				item := uint32(n*segmentLen) + uint32(items[64*word+bits.TrailingZeros64(lanes)])
 				waiting = append(waiting, candidate{query: m.Probe, Hit: Hit{Item: item}})
 			}

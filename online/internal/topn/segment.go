@@ -34,6 +34,14 @@ type segment struct {
 
 func (s *segment) vector(item int) []float32 { return s.vectors[item*s.dim:][:s.dim] }
 
+// promise is about the most that the first block can score, for a query as long as its vectors.
+func (s *segment) promise() float32 {
+	if len(s.blocks) == 0 {
+		return kernel.NoBound.Bias
+	}
+	return s.blocks[0].Bias + s.blocks[0].Norm*s.blocks[0].Norm
+}
+
 func (s *segment) set(item int, vector []float32, bias float32) {
 	for item >= len(s.items) {
 		s.grow()

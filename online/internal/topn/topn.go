@@ -42,6 +42,7 @@ type Index struct {
 	segments  []*segment
 	changes   int // since the last Settle
 	turn      int // the segment that Settle considers next
+	lead      int // the segment that searches start with
 	sorter    sorter
 	searchers sync.Pool
 }
@@ -92,6 +93,16 @@ func (x *Index) Settle() {
 		if s := x.segments[x.turn]; s.changes*sortShare > len(s.items) {
 			x.sorter.sort(s)
 			budget -= len(s.items)
+			x.chooseLead()
+		}
+	}
+}
+
+// chooseLead finds the segment whose first block promises most. Where the newest items are the best, that is the last.
+func (x *Index) chooseLead() {
+	for n, s := range x.segments {
+		if s.promise() > x.segments[x.lead].promise() {
+			x.lead = n
 		}
 	}
 }

@@ -154,6 +154,38 @@ func TestSkipIsAskedAboutFewItemsAndOnce(t *testing.T) {
 	}
 }
 
+func TestSearchStartsWithTheBestItemsWhereverTheyAre(t *testing.T) {
+	const groups, size, apart, n = 3, 1000, 50_000, 10
+	for best := range uint32(groups) {
+		r, c := rand.New(rand.NewPCG(6, 0)), newCatalogue(4)
+		for i := range uint32(groups * size) {
+			vector, bias := skewed(r, 4)
+			if i%groups == best {
+				bias += 100
+			}
+			c.set(i%groups*apart+i, vector, bias)
+		}
+		// Gaps count as absent items, which must change too before their segment is sorted.
+		for i := range uint32(groups * apart) {
+			if _, held := c.vectors[i]; !held {
+				c.Remove(i)
+			}
+		}
+		c.Settle()
+		queries, strays := randomQueries(r, 1, 4, n), 0
+		c.check(t, queries)
+		queries[0].Skip = func(item uint32) bool {
+			if item/apart != best {
+				strays++
+			}
+			return false
+		}
+		if c.Search(queries); strays > 0 {
+			t.Errorf("group %d is best: %d items of the others were among the best for a while, want none", best, strays)
+		}
+	}
+}
+
 func TestConcurrentSearches(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 0))
 	index := filled(r, 3000, 32, skewed)
