@@ -24,6 +24,7 @@ func (e *Engine) Lists(users []string, n int, emit Emit) {
 		r.scan(&e.scan, r.jobs[:len(batch)]...)
 		for i, user := range batch {
 			r.serve(user, emit, func() { r.finish(r.jobs[i], events[i]) })
+			r.jobs[i].reset(0, nil) // while its marks are still in the cache
 		}
 		r.release()
 	}
