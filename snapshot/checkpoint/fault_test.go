@@ -135,7 +135,11 @@ func TestDamageWithNoEarlierCheckpointNeverStartsEmpty(t *testing.T) {
 
 func TestUnreadableManifestIsLeftUntouched(t *testing.T) {
 	t.Parallel()
-	for root, want := range map[string]string{`{"version":2,"sequence":"later"}`: "later version", `{"version":1`: "damaged"} {
+	for root, want := range map[string]string{
+		`{"version":2,"sequence":"later"}`: "later version",
+		`{"sequence":"later","generations":[{"current":{"homes":[{"state":"?"}]}},{"id":[]}],"version":2}`: "later version",
+		`{"version":1`: "damaged",
+	} {
 		w := newWorld(t, testrig.Redis(t), 1)
 		k := w.start(0)
 		w.run(1, k)

@@ -127,13 +127,12 @@ type retired struct {
 func homeName(number int) string { return "home " + strconv.Itoa(number) }
 
 func decodeManifest(key string, text []byte) (*manifest, error) {
-	// A later format may give the other fields other types.
-	var head struct{ Version int }
-	if json.Unmarshal(text, &head) == nil && head.Version > formatVersion {
-		return nil, fmt.Errorf("%s has format %d, %w", key, head.Version, ErrFutureFormat)
-	}
 	m := new(manifest)
 	err := json.Unmarshal(text, m)
+	// A later format may give the other fields other types. Unmarshal reads on past those.
+	if m.Version > formatVersion {
+		return nil, fmt.Errorf("%s has format %d, %w", key, m.Version, ErrFutureFormat)
+	}
 	if err == nil {
 		err = m.validate()
 	}
