@@ -64,13 +64,14 @@ func TestMeasureGloboWithAKill(t *testing.T) {
 	} else {
 		r.run("send", r.logFile(events))
 	}
-	w := r.start()
+	// By default the first checkpoint may come only when the whole log has been learned.
+	w := r.start("--checkpoint-every", "200ms")
 	s := w.await("a checkpoint and half the events", func(s worker.Stats) bool {
 		return s.Counts.Events >= r.truth.events/2 && s.Counts.Events > s.Checkpoints.Events && (s.Checkpoints.Events > 0 || len(events) < globoEvents)
 	})
 	w.kill()
 	kept := r.status().Checkpoint.Events
-	if kept >= r.truth.events {
+	if max(kept, s.Counts.Events) >= r.truth.events {
 		t.Fatal("the kill came too late")
 	}
 	w = r.start()
