@@ -3,6 +3,7 @@ package covisit_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"example.com/freshet/online"
@@ -86,5 +87,28 @@ func TestTwoWorkersAddUpThroughHalvings(t *testing.T) {
 	left, right := float64(got[0].Score*got[0].Score), float64(got[1].Score*got[1].Score)
 	if got[0].ID != "left" || math.Abs(left-2.0/3) > 0.05 || math.Abs(right-1.0/3) > 0.05 {
 		t.Errorf("got %v, with shares %.2f and %.2f; want left with two thirds and right with one", got, left, right)
+	}
+}
+
+// windowed is the model with another window.
+type windowed struct {
+	*covisit.Model
+	window int
+}
+
+func (m windowed) Learn(u *online.User, s *online.Step) { m.Rows.Learn(u, s, m.window) }
+
+func TestAWindowIsNeverWiderThanTheMost(t *testing.T) {
+	for window, want := range map[int]int{2: 2, covisit.MaxWindow: covisit.MaxWindow, 1000: covisit.MaxWindow} {
+		e, err := online.New(online.DefaultOptions(), func(s *online.Schema) online.Model {
+			return windowed{covisit.New(s).(*covisit.Model), window}
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		visit(e, strings.Split("abcdefghijklmnopqrstuvwxyz", "")...)
+		if got, _ := e.Similar("z", 26); len(got) != want {
+			t.Errorf("window %d: the last item has neighbours %v, want %d", window, got, want)
+		}
 	}
 }
