@@ -18,34 +18,22 @@ const (
 // pass takes one gradient step for each training rating, and returns the
 // squared error of the validation slice on the way.
 func (s *solver) pass(step float32) (heldError float64) {
-	for _, round := range s.rounds {
-		for turn := range s.blocks {
-			// A thread keeps its block, since a block is more to move between caches than a group.
-			s.parallel(func(block int) {
-				users := round[(block+s.blocks-turn)%s.blocks]
-				for i := 0; turn == 0 && i < len(users); i++ {
-					if s.expects(users, i) && s.terms.implicit {
-						s.expect(users[i+usersAhead].train, fitY, s.lastSum())
-					}
-					s.gather(&users[i])
-				}
-				s.stepRatings(users, block, step)
-			})
+	others := &barrier{threads: int64(s.blocks)}
+	// A thread keeps its block, since a block is more to move between caches than a group.
+	s.parallel(func(block int) {
+		for _, round := range s.rounds {
+			s.gatherAll(round[block])
+			for turn := range s.blocks {
+				s.stepRatings(round[(block+s.blocks-turn)%s.blocks], block, step)
+				others.await()
+			}
+			if s.terms.implicit {
+				s.stepAllSums(round, block, step)
+				others.await()
+			}
 		}
-		if s.terms.implicit {
-			s.parallel(func(block int) {
-				for _, group := range round {
-					for i := range group {
-						if s.expects(group, i) {
-							s.expect(group[i+usersAhead].inBlock(block), fitY, s.lastSum())
-						}
-						s.stepSums(&group[i], block, step)
-					}
-				}
-			})
-		}
-	}
-	s.parallel(func(group int) { s.eachUser(group, func(u *fitUser) { s.finish(u, step) }) })
+		s.eachUser(block, func(u *fitUser) { s.finish(u, step) })
+	})
 	for i := range s.users {
 		heldError += s.users[i].heldError
 	}
@@ -93,6 +81,15 @@ func (s *solver) expect(ratings []fitRating, first, last int) {
 func (s *solver) expectBiases(users []fitUser, i int) {
 	if s.expects(users, i) {
 		s.expect(users[i+usersAhead].ratings, 0, noVector)
+	}
+}
+
+func (s *solver) gatherAll(users []fitUser) {
+	for i := range users {
+		if s.expects(users, i) && s.terms.implicit {
+			s.expect(users[i+usersAhead].train, fitY, s.lastSum())
+		}
+		s.gather(&users[i])
 	}
 }
 
@@ -180,6 +177,17 @@ func (s *solver) paceSums() {
 	}
 	for i := range s.items {
 		s.items[i].pace = 1 / (1 + crowding*crowd[i]/float32(len(s.rounds)))
+	}
+}
+
+func (s *solver) stepAllSums(round [][]fitUser, block int, step float32) {
+	for _, group := range round {
+		for i := range group {
+			if s.expects(group, i) {
+				s.expect(group[i+usersAhead].inBlock(block), fitY, s.lastSum())
+			}
+			s.stepSums(&group[i], block, step)
+		}
 	}
 }
 
