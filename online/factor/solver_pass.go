@@ -1,6 +1,9 @@
 package factor
 
-import "example.com/freshet/online/internal/kernel"
+import (
+	"example.com/freshet/online/internal/barrier"
+	"example.com/freshet/online/internal/kernel"
+)
 
 const (
 	firstSize = 0.03 // of each element of q
@@ -18,18 +21,18 @@ const (
 // pass takes one gradient step for each training rating, and returns the
 // squared error of the validation slice on the way.
 func (s *solver) pass(step float32) (heldError float64) {
-	others := &barrier{threads: int64(s.blocks)}
+	others := barrier.New(s.blocks)
 	// A thread keeps its block, since a block is more to move between caches than a group.
 	s.parallel(func(block int) {
 		for _, round := range s.rounds {
 			s.gatherAll(round[block])
 			for turn := range s.blocks {
 				s.stepRatings(round[(block+s.blocks-turn)%s.blocks], block, step)
-				others.await()
+				others.Await()
 			}
 			if s.terms.implicit {
 				s.stepAllSums(round, block, step)
-				others.await()
+				others.Await()
 			}
 		}
 		s.eachUser(block, func(u *fitUser) { s.finish(u, step) })
